@@ -1,0 +1,31 @@
+#pragma once
+
+#include "checkers/predicate.h"
+
+// What kernels get wrong at the edge of the floats. Unlike a target's other limits, these reject no
+// node: the repairs cost time, so they are made only where such values can come and do matter.
+namespace circlet::checkers {
+
+struct Target;
+
+enum class FloatDefect : std::uint8_t {
+    Saturates,     ///< Gives the largest float in place of infinity.
+    DropsNaN,      ///< May give a number in place of NaN.
+    DropsFirstNaN, ///< Likewise, but only for a NaN in its first operand.
+    ShortRange,    ///< Is wrong for NaN, infinity, or floats near the largest.
+    CoarseAngles,  ///< Takes whole turns off an angle with too few digits.
+};
+
+struct DefectiveKernels {
+    FloatDefect defect;
+    std::vector<Builtin> builtins;
+    std::optional<Predicate> unless = std::nullopt;
+};
+
+/// Whether the kernel that the target runs the node with has the defect.
+bool hasDefect(const Node& node, const GraphView& graph, const Target& target, FloatDefect defect);
+
+std::vector<DefectiveKernels> litertFloatDefects();
+std::vector<DefectiveKernels> onertFloatDefects();
+
+} // namespace circlet::checkers

@@ -52,6 +52,12 @@ struct Target {
     bool reshapesShareMemory = false;
     /// Whether an If may change how it stores its results between runs, which it does not survive.
     bool branchesMayTurnDynamic = false;
+    /// Whether arithmetic keeps the broadcast of an earlier run unless its result is dynamic.
+    bool staticResultsKeepBroadcasts = false;
+    /// Whether an output reaches the application even if its kernel allocates it during the run.
+    bool outputsMayBeAllocatedLate = true;
+    /// Whether an older release, which users still get, gives every FULLY_CONNECTED result rank 2.
+    bool olderReleaseFlattensDense = false;
     std::uint64_t maxFileBytes = 0;
     /// The formats that it can read weights in, besides f32.
     std::vector<WeightFormat> weightFormats;

@@ -122,6 +122,8 @@ Target litertTarget() {
         .emptyTensorsMayHaveData = false,
         .reshapesShareMemory = true,
         .branchesMayTurnDynamic = true,
+        // CompiledModel lends it the application's buffer, which such a kernel silently replaces.
+        .outputsMayBeAllocatedLate = false,
         .maxFileBytes = UINT64_MAX,
         .weightFormats = {WeightFormat::F16, WeightFormat::Int8},
         .notes = {"With the default delegate, Exp and Log give finite numbers for NaN, and Log for "

@@ -56,6 +56,7 @@ Target oneTarget() {
     target.emptyTensorsMayHaveData = true;
     target.reshapesShareMemory = false;
     target.branchesMayTurnDynamic = false;
+    target.outputsMayBeAllocatedLate = true;
     target.weightFormats = {};
     target.notes = {"Linear Resize and TopK need sizes that are known at conversion.",
                     "The branches of an If must give results of the same shape.",

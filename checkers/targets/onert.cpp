@@ -256,6 +256,8 @@ Target onertTarget() {
         .marksDynamicOutputs = false,
         // It frees a tensor after its last reader, even if that tensor is an output.
         .outputsMayBeRead = false,
+        .staticResultsKeepBroadcasts = true,
+        .olderReleaseFlattensDense = true,
         .maxFileBytes = INT32_MAX,
         .notes = {"Div, Conv, MatMul and MaxPool may turn infinity into the largest float."},
     };

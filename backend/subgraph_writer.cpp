@@ -20,6 +20,7 @@ using checkers::Sizes;
 using Indices = std::vector<std::int32_t>;
 
 constexpr std::int32_t kOmittedInput = -1;
+constexpr std::uint32_t kNoBuffer = 0;
 
 std::string roleOf(checkers::Builtin builtin) {
     std::string role(nameOf(builtin));
@@ -67,7 +68,7 @@ public:
             const auto& input = *graph_.producer<InputOp>({id});
             inputs.push_back(
                 addTensor(owner_ ? model_.names().claim(*owner_, "argument") : input.name,
-                          input.type, 0, markDynamic));
+                          input.type, kNoBuffer, markDynamic));
             indices_[{id}] = inputs.back();
         }
         for (NodeId id = inputCount; id < graph_.size(); ++id) {
@@ -114,13 +115,13 @@ private:
 
         Indices outputs;
         for (std::uint32_t index = 0; index < node.types.size(); ++index) {
-            outputs.push_back(defineValue({id, index}, node, role, 0));
+            outputs.push_back(defineValue({id, index}, node, role, kNoBuffer));
         }
         // The format's loops carry everything, so captures come out again.
         const auto* loop = node.op.as<WhileOp>();
         for (const Value capture : loop ? loop->captures : Values{}) {
-            outputs.push_back(
-                addTensor(model_.names().claim(node, "capture"), graph_.type(capture), 0, true));
+            outputs.push_back(addTensor(model_.names().claim(node, "capture"), graph_.type(capture),
+                                        kNoBuffer, true));
         }
 
         const std::vector<int> subgraphs = addRegions(node, role);
@@ -176,13 +177,15 @@ private:
 
     /// A constant gets its tensor, and so its name, from the first node that uses it.
     std::int32_t tensorFor(Value value, const Node& user, std::string_view role) {
-        const auto known = indices_.find(value);
-        return known != indices_.end()
-                   ? known->second
-                   : defineValue(value, user, role,
-                                 model_.bufferFor(*storedData(graph_.node(value.node).op)));
+        if (const auto known = indices_.find(value); known != indices_.end()) {
+            return known->second;
+        }
+        const Constant& data = *storedData(graph_.node(value.node).op);
+        const bool hasBuffer = data.byteSize() > 0 || model_.target().emptyTensorsMayHaveData;
+        return defineValue(value, user, role, hasBuffer ? model_.bufferFor(data) : kNoBuffer);
     }
 
+    /// Even a scalar's shape, which is empty, needs a buffer, or it is not taken for a constant.
     std::int32_t tensorFor(const Sizes& sizes, const Node& user, std::string_view role) {
         const auto [entry, isNew] =
             sizeTensors_.try_emplace({sizes.tensorShape(), toInts(sizes.values)});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/float_defects.h"
 #include "checkers/predicate.h"
 #include "ir/weight_format.h"
 
@@ -63,6 +64,8 @@ struct Target {
     std::vector<WeightFormat> weightFormats;
     /// Without rates, every op keeps the form that the model gave it.
     Costs costs;
+    /// The kernels that mishandle infinity, NaN or large angles.
+    std::vector<DefectiveKernels> floatDefects;
     /// What users must know of the limits of its kernels.
     std::vector<std::string_view> notes;
 

@@ -65,9 +65,11 @@ void addElementwise(Target& t) {
     t.support({LogicalNot}, rankAtMost(kMaxRank));
     t.support({SelectV2}, types({f32, i32, i64, boolean}) && broadcastsUpTo(4));
     // RSQRT is left out: the delegate's gives NaN for 0.
-    t.support({Abs, Exp, Log, Sqrt, Sin, Cos, Floor, Ceil, Round, Sign, Relu, Relu6, ReluN1To1, Elu,
-               LeakyRelu, Gelu, HardSwish, Logistic, Tanh},
+    t.support({Abs, Floor, Ceil, Round, Sign, Relu, Relu6, ReluN1To1, Elu, LeakyRelu, Gelu,
+               HardSwish, Logistic, Tanh},
               types({f32}) && rankAtMost(kMaxRank));
+    // With one axis more, these run in LiteRT's own kernels, which lack the delegate's defects.
+    t.support({Exp, Log, Sqrt, Sin, Cos}, types({f32}) && rankAtMost(kMaxRank + 1));
     t.support({Neg}, types({f32, i32, i64}) && rankAtMost(kMaxRank));
 
     const std::vector plain{f32, i8, i16, i32, i64, u8, boolean};
@@ -126,10 +128,9 @@ Target litertTarget() {
         .outputsMayBeAllocatedLate = false,
         .maxFileBytes = UINT64_MAX,
         .weightFormats = {WeightFormat::F16, WeightFormat::Int8},
-        .notes = {"With the default delegate, Exp and Log give finite numbers for NaN, and Log for "
-                  "infinity.",
-                  "With the default delegate, Sin and Cos are wrong for very large angles."},
+        .notes = {"Convolutions and matrix products assume finite values."},
     };
+    target.floatDefects = litertFloatDefects();
     addElementwise(target);
     addMovement(target);
     addReductions(target);

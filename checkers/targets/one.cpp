@@ -58,6 +58,7 @@ Target oneTarget() {
     target.branchesMayTurnDynamic = false;
     target.outputsMayBeAllocatedLate = true;
     target.weightFormats = {};
+    target.floatDefects = {};
     target.notes = {"Linear Resize and TopK need sizes that are known at conversion.",
                     "The branches of an If must give results of the same shape.",
                     "luci handles dynamic dims only in part. Fix them with --dim or --shape."};

@@ -259,9 +259,10 @@ Target onertTarget() {
         .staticResultsKeepBroadcasts = true,
         .olderReleaseFlattensDense = true,
         .maxFileBytes = INT32_MAX,
-        .notes = {"Div, Conv, MatMul and MaxPool may turn infinity into the largest float."},
+        .notes = {"Convolutions and matrix products assume finite values."},
     };
     target.costs = onertCosts();
+    target.floatDefects = onertFloatDefects();
     addElementwise(target);
     addMovement(target);
     addReductions(target);

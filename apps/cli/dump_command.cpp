@@ -63,7 +63,7 @@ std::string textOf(backend::Listing listing, const CommandLine& line) {
 }
 
 ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
-    ConvertReport report{.strict = options.strict};
+    ConvertReport report = emptyReport(options);
     const Graph graph = graphAfter(line.value("after", kImportStep), options, report.diagnostics);
     std::cerr << diagnosticsText(report);
     if (!report.diagnostics.has(Severity::Invalid)) {

@@ -124,7 +124,7 @@ void run(const ConvertOptions& options, Goal goal, passes::Statistics& statistic
 
 ConvertReport reportOn(const ConvertOptions& options, Goal goal) {
     const auto start = std::chrono::steady_clock::now();
-    ConvertReport report{.strict = options.strict};
+    ConvertReport report = emptyReport(options);
     passes::Statistics statistics([&](std::string_view step) { options.progress(step, 0); });
     try {
         withThreads(options.threads, [&] { run(options, goal, statistics, report); });
@@ -141,9 +141,9 @@ ConvertReport reportOn(const ConvertOptions& options, Goal goal) {
 
 ReasonInfo ConvertReport::meaningOf(Reason reason) const {
     ReasonInfo info = describe(reason);
-    if (strict && (reason == Reason::InterfaceType || reason == Reason::NarrowedType)) {
+    if (refusedLosses.contains(reason)) {
         info.severity = Severity::Refusal;
-        info.hint = "Export the model in types that the target has, or convert without --strict.";
+        info.hint = "Accept this loss with --allow and its code, or convert without --strict.";
     }
     return info;
 }
@@ -152,6 +152,16 @@ bool ConvertReport::converted() const {
     return std::ranges::all_of(diagnostics.sorted(), [&](const Diagnostic& entry) {
         return meaningOf(entry.reason).severity == Severity::Warning;
     });
+}
+
+ConvertReport emptyReport(const ConvertOptions& options) {
+    ConvertReport report;
+    for (const Reason loss : allLosses()) {
+        if (options.strict && !options.passes.accepts(loss)) {
+            report.refusedLosses.insert(loss);
+        }
+    }
+    return report;
 }
 
 void addCurrentException(Diagnostics& diagnostics) {

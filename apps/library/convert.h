@@ -31,12 +31,15 @@ struct ConvertReport {
     std::vector<passes::StepStatistics> steps;
     std::vector<SourceNode> nodes; ///< The ONNX model's, for `check` and for a profile.
     std::optional<passes::Placement> placement; ///< With a profile, if every node was imported.
-    bool strict = false;
+    std::set<Reason> refusedLosses;             ///< The warnings that `--strict` makes refusals.
 
     /// What a reason means in this conversion: a strict one refuses where others warn.
     ReasonInfo meaningOf(Reason reason) const;
     bool converted() const;
 };
+
+/// The report of a conversion that has not begun.
+ConvertReport emptyReport(const ConvertOptions& options);
 
 /// Within a handler, turns what was caught into a diagnostic.
 void addCurrentException(Diagnostics& diagnostics);

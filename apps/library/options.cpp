@@ -7,6 +7,8 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <map>
+#include <ranges>
 
 namespace circlet {
 namespace {
@@ -31,6 +33,28 @@ void disableRules(const Words& values, ConvertOptions& options) {
         }
     }
     options.passes.disabledRules = {values.begin(), values.end()};
+}
+
+void acceptLosses(const Words& values, ConvertOptions& options) {
+    std::map<std::string_view, Reason> losses;
+    for (const Reason loss : allLosses()) {
+        losses.emplace(describe(loss).code, loss);
+    }
+    options.passes.acceptedLosses.clear();
+    for (const std::string& code : values) {
+        if (!losses.contains(code)) {
+            fail(Reason::BadUsage, "there is no loss '{}' to allow; there are {}", code,
+                 fmt::join(std::views::keys(losses), ", "));
+        }
+        options.passes.acceptedLosses.insert(losses.at(code));
+    }
+}
+
+void setSeedInput(const Words& values, ConvertOptions& options) {
+    if (values.front().empty()) {
+        fail(Reason::BadUsage, "--seed-input needs a name for the input");
+    }
+    options.passes.seedInput = values.front();
 }
 
 constexpr auto kModelOptions = std::to_array<ModelOption>({
@@ -61,7 +85,11 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
      }},
     {"unroll", Switch, "", "turn loops of static length into straight code",
      [](const Words&, ConvertOptions& options) { options.import.unroll = true; }},
-    {"strict", Switch, "", "refuse the model if a type would have to change",
+    {"seed-input", Single, "NAME", "add an i32 input that seeds the random operators",
+     setSeedInput},
+    {"allow", Repeated, "CODE", "accept a loss, such as narrowed-type or seeded-random",
+     acceptLosses},
+    {"strict", Switch, "", "refuse every change of a value or a type that --allow does not name",
      [](const Words&, ConvertOptions& options) { options.strict = true; }},
     {"package", Switch, "", "write an nnpackage directory (default: MODEL.nnpackage)",
      [](const Words&, ConvertOptions& options) { options.package = true; }},

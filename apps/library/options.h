@@ -12,7 +12,7 @@ struct ConvertOptions {
     std::string profile; ///< An accelerator's: the name of a shipped one, or a path.
     frontend::ImportOptions import;
     passes::PassOptions passes;
-    bool strict = false;  ///< Refuse rather than change a type.
+    bool strict = false;  ///< Refuse every loss that has not been accepted.
     bool package = false; ///< The output is an nnpackage directory.
     int threads = 0;      ///< 0 for one on each core.
     /// Hears, from any thread, of the step at work and of the share of the file that is written.

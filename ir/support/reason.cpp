@@ -66,6 +66,14 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {FileTooLarge, Refusal, "file-too-large",
      "Compress the weights with --weights, or split the model into parts under 2 GiB."},
     {WeightRange, Refusal, "weight-range", "Convert without --weights."},
+    {KernelLimit, Refusal, "kernel-limit",
+     "Bound the dynamic sizes with --dim NAME=LO..HI, or split the operator in the source model."},
+    {NeedsNarrowing, Refusal, "narrowed-type",
+     "Compute this part in float32 or int32 in the source model. If that type holds your values "
+     "well enough, convert with --allow narrowed-type."},
+    {NeedsFixedDraws, Refusal, "seeded-random",
+     "Add an input that seeds the draws with --seed-input NAME, or accept the same draws on every "
+     "run with --allow seeded-random."},
     {InternalError, Refusal, "internal-error",
      "This is a fault in circlet. Please report it, with the model if you can."},
 
@@ -76,16 +84,24 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "'circlet check' with the same --profile shows the segments and what to change."},
     {EmptyInput, Warning, "empty-input", "Do not feed this input."},
     {SeededRandom, Warning, "seeded-random",
-     "To get other noise on each run, make it an input of the model."},
+     "To get other draws on each run, convert with --seed-input NAME."},
+    {CompressedWeights, Warning, "compressed-weights",
+     "Check the results with 'circlet verify', or convert without --weights."},
     {FloatIsland, Warning, "float-island",
      "The values are right, but slower to compute. Static uint8 quantisation with one scale for "
      "each tensor gets the most integer kernels."},
 });
 
+constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights};
+
 } // namespace
 
 std::span<const ReasonInfo> allReasons() {
     return kReasons;
+}
+
+std::span<const Reason> allLosses() {
+    return kLosses;
 }
 
 const ReasonInfo& describe(Reason reason) {

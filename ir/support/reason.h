@@ -13,6 +13,7 @@ enum class Severity : std::uint8_t {
 };
 
 /// Why something was rejected or warned about. Each reason has a stable code in reason.cpp.
+/// A loss that `--allow` accepts has one code for two reasons: the refusal and the warning.
 enum class Reason : std::uint8_t {
     BadUsage,
     UnreadableFile,
@@ -51,6 +52,9 @@ enum class Reason : std::uint8_t {
     ZeroIterations,
     FileTooLarge,
     WeightRange,
+    KernelLimit,
+    NeedsNarrowing,
+    NeedsFixedDraws,
     InternalError,
 
     InterfaceType,
@@ -58,6 +62,7 @@ enum class Reason : std::uint8_t {
     EmptyInput,
     FloatIsland,
     SeededRandom,
+    CompressedWeights,
     LeftToHost,
 };
 
@@ -70,5 +75,9 @@ struct ReasonInfo {
 
 std::span<const ReasonInfo> allReasons();
 const ReasonInfo& describe(Reason reason);
+
+/// The warnings which say that values or their types change. `--allow` accepts them one by one,
+/// and `--strict` refuses the others.
+std::span<const Reason> allLosses();
 
 } // namespace circlet

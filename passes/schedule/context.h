@@ -17,9 +17,12 @@ struct PassOptions {
     bool optimize = true; ///< If not, the passes do only what the target needs.
     WeightFormat weights = WeightFormat::F32;
     NameSet disabledRules;
-    NameSet channelsLast; ///< Inputs and outputs.
+    NameSet channelsLast;            ///< Inputs and outputs.
+    std::set<Reason> acceptedLosses; ///< By the warning that tells of each.
+    std::string seedInput;           ///< If not empty, the input to add that seeds random ops.
 
     bool allows(std::string_view rule) const { return optimize && !disabledRules.contains(rule); }
+    bool accepts(Reason loss) const { return acceptedLosses.contains(loss); }
 };
 
 /// What the passes of one conversion share.

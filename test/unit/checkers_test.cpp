@@ -81,10 +81,10 @@ TEST_CASE("predicates compose") {
     CHECK(reasonOf(when(types({{DType::F32}}), rankAtMost(1))) == "rank-too-high");
 }
 
-TEST_CASE("each reason has a code of its own and a hint") {
-    std::set<std::string_view> codes;
+TEST_CASE("each reason has a hint, and a code that no other of its severity has") {
+    std::set<std::pair<Severity, std::string_view>> codes;
     for (const ReasonInfo& info : allReasons()) {
-        CHECK(codes.insert(info.code).second);
+        CHECK(codes.emplace(info.severity, info.code).second);
         CHECK(!info.hint.empty());
     }
 }

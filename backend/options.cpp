@@ -173,6 +173,10 @@ OptionsTable writeOptions(Out& out, const Candidate& selected, std::span<const i
     case Builtin::RmsNorm:
         return circle::CreateRmsNormOptions(out, static_cast<float>(op.as<RmsNormOp>()->epsilon));
 
+    case Builtin::RandomUniform:
+        // With no seed. Given one, the kernel would start over whenever a size changes.
+        return circle::CreateRandomOptions(out);
+
     case Builtin::If:
         return circle::CreateIfOptions(out, subgraphs[0], subgraphs[1]);
     case Builtin::While:

@@ -56,6 +56,7 @@
     X(Pow, "POW", 78)                                                                              \
     X(PRelu, "PRELU", 54)                                                                          \
     X(Quantize, "QUANTIZE", 114)                                                                   \
+    X(RandomUniform, "RANDOM_UNIFORM", 148)                                                        \
     X(Range, "RANGE", 96)                                                                          \
     X(ReduceAll, "REDUCE_ALL", 140)                                                                \
     X(ReduceAny, "REDUCE_ANY", 91)                                                                 \

@@ -390,6 +390,10 @@ Choices choose(const IotaOp& op, const GraphView& /*graph*/) {
                 {scalarSize("start", 0), scalarSize("limit", op.count), scalarSize("delta", 1)});
 }
 
+Choices choose(const RandomOp& op, const GraphView& /*graph*/) {
+    return only(RandomUniform, {Sizes{"shape", {op.count}}});
+}
+
 Choices choose(const IfOp& op, const GraphView& /*graph*/) {
     return onValues(If, joined({op.condition}, op.captures));
 }

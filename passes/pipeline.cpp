@@ -24,6 +24,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
     {"infer-shapes", inferShapes},
     {"make-channels-last", makeChannelsLast},
     {"drop-empty-inputs", dropEmptyInputs},
+    {"lower-random", lowerRandom},
     {"lower-floats", lowerFloats},
     {"relax-divisions", relaxDivisions},
     {"simplify", simplify},

@@ -1,5 +1,5 @@
-// Random ops. A converted model has no state, so each element is a hash of its position and of the
-// node's seed: the same noise on every run.
+// Random ops, in terms of uniform draws.
+#include "ir/ops/random.h"
 #include "frontend/importers.h"
 #include "frontend/onnx_types.h"
 #include "ir/build/scan.h"
@@ -10,12 +10,6 @@
 namespace circlet::frontend {
 namespace {
 
-/// A prime whose square fits i64.
-constexpr std::int64_t kModulus = 2147483647;
-constexpr int kRounds = 3;
-/// With so many levels, the middle of each is an exact f32.
-constexpr std::int64_t kLevels = 1 << 23;
-
 class Noise {
 public:
     /// Nodes without a seed get different noise through their names.
@@ -25,19 +19,14 @@ public:
         } else {
             key_.add(b_.origin()->node).add(b_.origin()->position);
         }
-        node.warn(Reason::SeededRandom, "the noise is a hash of each position, and the same on "
-                                        "every run");
     }
 
     /// In f32, strictly between 0 and 1.
     Expr uniform(const Shape& shape) {
-        const Expr spread = iota(b_, DType::I64, product(shape)) * nextKey();
-        Expr state = flooredRemainder(spread + nextKey(), kModulus);
-        for (int turn = 0; turn < kRounds; ++turn) {
-            state = flooredRemainder(state * state + nextKey(), kModulus);
-        }
-        const Expr level = cast(flooredRemainder(state, kLevels), DType::F32);
-        return reshape((level + 0.5) * (1.0 / kLevels), shape);
+        RandomOp op{.count = product(shape), .instance = b_.origin()->position};
+        std::generate_n(std::back_inserter(op.keys), RandomOp::kKeyCount,
+                        [&] { return nextKey(); });
+        return reshape(b_.add(op) + (0.5 / RandomOp::kLevels), shape);
     }
 
     /// By the Box-Muller transform.
@@ -48,6 +37,7 @@ public:
 
 private:
     std::int64_t nextKey() {
+        constexpr std::int64_t kModulus = RandomOp::kModulus;
         return static_cast<std::int64_t>(key_.add(kModulus).low % (kModulus - 1)) + 1;
     }
 

@@ -7,6 +7,7 @@
 #include "ir/ops/network.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/random.h"
 #include "ir/ops/reduction.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
@@ -41,6 +42,7 @@
     X(PlaceholderOp) \
     X(PoolOp) \
     X(QuantizeOp) \
+    X(RandomOp) \
     X(ReduceOp) \
     X(ReshapeOp) \
     X(ResizeOp) \

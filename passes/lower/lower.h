@@ -8,6 +8,10 @@ namespace circlet::passes {
 /// Where the target cannot be fed an empty tensor, leaves out the inputs that always are one.
 Graph dropEmptyInputs(Graph graph, const PassContext& context);
 
+/// Turns draws into hashes of a seed input or, with consent, of a constant. Otherwise they need a
+/// kernel of the target's.
+Graph lowerRandom(Graph graph, const PassContext& context);
+
 /// Computes the float or integer types that the target lacks in ones that it has.
 Graph lowerFloats(Graph graph, const PassContext& context);
 Graph lowerIntegers(Graph graph, const PassContext& context);

@@ -1,6 +1,5 @@
 #include "passes/check_support.h"
 
-#include "ir/analysis/value_range.h"
 #include "ir/ops/structure.h"
 #include "ir/support/limits.h"
 #include "ir/support/parallel.h"
@@ -11,21 +10,6 @@ namespace circlet::passes {
 namespace {
 
 using checkers::Rejection;
-
-std::optional<Rejection> checkForcedCast(const CastOp& cast, const Graph& graph,
-                                         const checkers::Target& target) {
-    const DType from = graph.type(cast.input).dtype;
-    if (!cast.forced || exactIntegers(cast.dtype).contains(valueRange(graph, cast.input))) {
-        return std::nullopt;
-    }
-    const std::string problem = fmt::format("{} has no {} kernel for this, so it is computed in {}",
-                                            target.name, from, cast.dtype);
-    if (graph.constant(cast.input)) {
-        return Rejection{Reason::KernelType,
-                         problem + ", which does not hold one of its constants"};
-    }
-    return Rejection{Reason::NarrowedType, problem};
-}
 
 /// The runtimes count a tensor's elements in int32, and do not notice an overflow.
 std::optional<Rejection> checkSize(const Node& node) {
@@ -50,9 +34,7 @@ std::optional<Rejection> checkNode(const Node& node, const Graph& graph,
     if (auto tooLarge = checkSize(node)) {
         return tooLarge;
     }
-    auto rejection = checkers::select(node, graph, target).rejection;
-    const auto* cast = node.op.as<CastOp>();
-    return !rejection && cast ? checkForcedCast(*cast, graph, target) : rejection;
+    return checkers::select(node, graph, target).rejection;
 }
 
 void checkInterface(const Graph& graph, const PassContext& context) {

@@ -12,12 +12,13 @@ namespace {
 constexpr int kBudget = 48;
 constexpr std::int64_t kMaxScannedElements = 1 << 20;
 
-/// A size fits the runtime's int32 by its nature, whatever the bounds of its symbols multiply to.
-Interval rangeOfSize(const Dim& size) {
-    const Interval bounds = size.bounds();
-    return size.isStatic()
-               ? bounds
-               : min(max(bounds, Interval::exactly(INT32_MIN)), Interval::exactly(INT32_MAX));
+/// Arithmetic on bounds saturates, where that on values wraps around.
+Interval unlessOverflowing(const Interval& range) {
+    return range.lo == INT64_MIN || range.hi == INT64_MAX ? Interval{} : range;
+}
+
+Interval eitherSign(const Interval& range) {
+    return hull(range, Interval::exactly(0) - range);
 }
 
 class RangeFinder {
@@ -30,6 +31,10 @@ public:
             budget_-- > 0 ? fromProducer(graph_.node(value.node).op, dtype) : Interval{};
         if (isFloat(dtype)) {
             return found;
+        }
+        // A u64 from 2^63 on has the bits of a negative i64.
+        if (dtype == DType::U64) {
+            return found.lo >= 0 ? unlessOverflowing(found) : Interval{};
         }
         // What does not fit the type wraps around, and may then be anything.
         return exactIntegers(dtype).contains(found) ? found : exactIntegers(dtype);
@@ -62,11 +67,15 @@ private:
                                                               : Interval{};
         }
         if (const auto* sizes = op.as<ShapeExprOp>()) {
-            Interval range = rangeOfSize(sizes->values.front());
+            Interval range = sizes->values.front().bounds();
             for (const Dim& size : sizes->values) {
-                range = hull(range, rangeOfSize(size));
+                range = hull(range, size.bounds());
             }
-            return range;
+            // A size in i32 fits by its nature, whatever the bounds of its symbols multiply to.
+            return sizes->dtype == DType::I32
+                       ? Interval{std::max<std::int64_t>(range.lo, INT32_MIN),
+                                  std::min<std::int64_t>(range.hi, INT32_MAX)}
+                       : range;
         }
         if (const auto* iota = op.as<IotaOp>()) {
             return {0, std::clamp<std::int64_t>(iota->count.bounds().hi, 1, INT32_MAX) - 1};
@@ -77,8 +86,50 @@ private:
         if (const auto* select = op.as<SelectOp>()) {
             return hullOf({select->whenTrue, select->whenFalse});
         }
+        if (const auto* unary = op.as<UnaryOp>()) {
+            return fromUnary(*unary);
+        }
+        if (const auto* reduction = op.as<ReduceOp>()) {
+            return fromReduction(*reduction);
+        }
+        if (const auto* sums = op.as<CumSumOp>()) {
+            return sumsOf(sums->input, {sums->axis});
+        }
+        if (const auto* topK = op.as<TopKOp>()) {
+            return hull(of(topK->input), {0, INT32_MAX});
+        }
         const auto* binary = op.as<BinaryOp>();
         return binary && binary->is(binary->kind) ? fromBinary(*binary) : Interval{};
+    }
+
+    Interval fromUnary(const UnaryOp& op) {
+        if (op.kind == UnaryKind::Sign) {
+            return {-1, 1};
+        }
+        const Interval x = of(op.input);
+        if (op.kind == UnaryKind::Neg) {
+            return unlessOverflowing(Interval::exactly(0) - x);
+        }
+        return op.kind == UnaryKind::Abs ? unlessOverflowing({0, eitherSign(x).hi}) : Interval{};
+    }
+
+    /// Of the sums of any of the elements along the axes.
+    Interval sumsOf(Value terms, const Ints& axes) {
+        const Dim count = product(Permutation{axes}.apply(graph_.type(terms).shape));
+        return unlessOverflowing(of(terms) *
+                                 Interval{0, std::min<std::int64_t>(count.bounds().hi, INT32_MAX)});
+    }
+
+    Interval fromReduction(const ReduceOp& op) {
+        if (op.kind == ReduceKind::Sum) {
+            return sumsOf(op.input, op.axes);
+        }
+        // The extreme of nothing is the end of the type's range.
+        const bool hasElements = std::ranges::all_of(op.axes, [&](std::int64_t axis) {
+            return provablyLess(0, graph_.type(op.input).shape[axis]);
+        });
+        const bool picks = op.kind == ReduceKind::Min || op.kind == ReduceKind::Max;
+        return picks && hasElements ? of(op.input) : Interval{};
     }
 
     Interval fromBinary(const BinaryOp& op) {
@@ -86,15 +137,15 @@ private:
         const Interval b = of(op.rhs);
         switch (op.kind) {
         case BinaryKind::Add:
-            return a + b;
+            return unlessOverflowing(a + b);
         case BinaryKind::Sub:
-            return a - b;
+            return unlessOverflowing(a - b);
         case BinaryKind::Mul:
-            return a * b;
+            return unlessOverflowing(a * b);
         case BinaryKind::Div:
-            return a.lo >= 0 ? floorDiv(a, b) : Interval{};
+            return a.lo >= 0 && b.lo >= 0 ? floorDiv(a, b) : eitherSign(a);
         case BinaryKind::FloorDiv:
-            return floorDiv(a, b);
+            return b.lo >= 0 ? floorDiv(a, b) : eitherSign(a);
         case BinaryKind::FloorMod:
             return b.lo > 0 ? Interval{0, b.hi - 1} : Interval{};
         case BinaryKind::Min:

@@ -86,6 +86,9 @@ Expr Builder::least(DType dtype) {
 }
 
 Expr Builder::greatest(DType dtype) {
+    if (dtype == DType::U64) {
+        return constant(Constant::fromIntegers(dtype, {}, Ints{-1}));
+    }
     return isFloat(dtype) ? scalar(dtype, kInfinity) : size(dtype, exactIntegers(dtype).hi);
 }
 

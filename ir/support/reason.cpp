@@ -17,7 +17,8 @@ constexpr std::string_view kReplaceOp =
 // Scripts match on the codes: a released code never changes.
 constexpr auto kReasons = std::to_array<ReasonInfo>({
     {BadUsage, Invalid, "bad-usage", "Run the command with --help to see its options."},
-    {UnreadableFile, Invalid, "unreadable-file", "Check the path and the file's permissions."},
+    {UnreadableFile, Invalid, "unreadable-file",
+     "Check the path and the file's permissions, and that nothing is writing to it."},
     {UnwritableOutput, Invalid, "unwritable-output",
      "Choose another path with -o, in a folder that exists, is writable and has room."},
     {MalformedModel, Invalid, "malformed-model", "Export or download the model again."},

@@ -18,7 +18,8 @@ Outcome expandUnary(const UnaryOp& op, Rewriter& r) {
     case UnaryKind::Ceil:
         return -floor(-x);
     case UnaryKind::Sign:
-        return signOf(x);
+        // Zero and NaN are their own signs.
+        return isFloat(x.dtype()) ? where(less(0, x), 1, where(less(x, 0), -1, x)) : signOf(x);
     case UnaryKind::Abs:
         return x * signOf(x);
     case UnaryKind::HardSwish:
@@ -40,22 +41,34 @@ Expr truncatingQuotient(const Expr& a, const Expr& b) {
     if (valueRange(a).lo >= 0 && valueRange(b).lo >= 0) {
         return flooredQuotient(a, b);
     }
-    const Expr aSign = signOf(a);
-    const Expr bSign = signOf(b);
-    const Expr magnitude = a * aSign;
-    return flooredQuotient(magnitude, b * bSign) * aSign * bSign;
+    // A negative quotient that is not whole has been rounded away from zero.
+    const Expr floored = flooredQuotient(a, b);
+    const Expr isNegative = less(floored, 0);
+    return floored + cast(logicalAnd(isNegative, notEqual(floored * b, a)), a.dtype());
 }
 
-/// By squaring, bit by bit of the exponent. Beyond 63, any base but 0, 1 and -1 overflows.
-Expr integerPower(const Expr& base, Expr exponent) {
-    constexpr int kExponentBits = 6;
+/// By squaring, bit by bit of the exponent. Beyond 63, any base but 0, 1 and -1 overflows, and
+/// below 0 any but 1 and -1 gives 0. For those only the parity matters.
+Expr integerPower(const Expr& base, const Expr& exponent) {
+    constexpr std::uint64_t kMaxExponent = 63;
+    const Interval range = valueRange(exponent);
+    const bool isSmall = Interval{0, kMaxExponent}.contains(range);
     Expr result = base.builder().scalar(base.dtype(), 1);
+    Expr bits = exponent;
+    if (!isSmall) {
+        const Expr isNegative = less(exponent, 0);
+        const Expr isUnit = logicalOr(equal(base, 1), equal(base, -1));
+        result = cast(logicalOr(isUnit, logicalNot(isNegative)), base.dtype());
+        bits = where(logicalOr(isNegative, less(kMaxExponent, exponent)),
+                     flooredRemainder(exponent, 2) + (kMaxExponent - 1), exponent);
+    }
+    bits = cast(bits, DType::I32);
     Expr square = base;
-    for (int bit = 0; bit < kExponentBits; ++bit) {
-        const Expr isSet = flooredRemainder(exponent, 2);
-        result = result * ((square - 1) * isSet + 1);
+    for (std::uint64_t rest = isSmall ? range.hi : kMaxExponent; rest > 0; rest /= 2) {
+        const Expr higher = flooredQuotient(bits, 2);
+        result = result * ((square - 1) * cast(bits - higher * 2, base.dtype()) + 1);
         square = square * square;
-        exponent = flooredQuotient(exponent, 2);
+        bits = higher;
     }
     return result;
 }

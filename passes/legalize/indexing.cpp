@@ -2,6 +2,7 @@
 #include "ir/build/scan.h"
 #include "ir/build/sort.h"
 #include "ir/ops/movement.h"
+#include "passes/legalize/halves.h"
 #include "passes/legalize/legalize.h"
 
 #include <algorithm>
@@ -13,7 +14,11 @@ namespace {
 constexpr std::int64_t kMaxPaddedCount = 1 << 16;
 
 Outcome sumByScan(const CumSumOp& op, Rewriter& r) {
-    return scan(BinaryKind::Add, r[op.input], op.axis, {op.exclusive, op.reverse});
+    // The steps move the totals about, which is far cheaper in i32.
+    const Expr x = r[op.input];
+    const bool narrows = x.dtype() == DType::I64 && fits32Bits(r.add(op));
+    const Expr terms = narrows ? cast(x, DType::I32) : x;
+    return cast(scan(BinaryKind::Add, terms, op.axis, {op.exclusive, op.reverse}), x.dtype());
 }
 
 Exprs leading(const Exprs& results, const Dim& count) {
@@ -37,15 +42,6 @@ Outcome takeStaticCount(const TopKOp& op, Rewriter& r) {
 
 Outcome topKByNetwork(const TopKOp& op, Rewriter& r) {
     return leading(sortDescendingByNetwork(r[op.input]), op.count);
-}
-
-Outcome topKIn32Bits(const TopKOp& op, Rewriter& r) {
-    if (r.type().dtype != DType::I64) {
-        return std::nullopt;
-    }
-    const Expr narrow = r.add(CastOp{.input = op.input, .dtype = DType::I32, .forced = true});
-    const Exprs results = r.addAll(TopKOp{narrow, op.count});
-    return Exprs{cast(results[0], DType::I64), results[1]};
 }
 
 Outcome topKOnRows(const TopKOp& op, Rewriter& r) {
@@ -84,14 +80,15 @@ Remedies indexingRemedies() {
     Remedies remedies{
         {Reason::DynamicShape, {"take-static-count", takeStaticCount}},
         {Reason::RuntimeBounds, {"take-static-count", takeStaticCount}},
-        {Reason::KernelType, {"top-k-in-32-bits", topKIn32Bits}},
         {Reason::RankTooHigh, {"top-k-on-rows", topKOnRows}},
     };
     for (const Reason reason : {Reason::NoKernel, Reason::KernelType, Reason::RankTooHigh,
                                 Reason::DynamicShape, Reason::RuntimeBounds}) {
         remedies.push_back({reason, {"sum-by-scan", sumByScan}});
-        remedies.push_back({reason, {"top-k-by-network", topKByNetwork}});
         remedies.push_back({reason, {"update-by-selecting", updateBySelecting}});
+    }
+    for (const Reason reason : {Reason::NoKernel, Reason::DynamicShape, Reason::RuntimeBounds}) {
+        remedies.push_back({reason, {"top-k-by-network", topKByNetwork}});
     }
     return remedies;
 }

@@ -5,7 +5,7 @@
 namespace circlet::passes {
 namespace {
 
-Remedies allRemedies() {
+Remedies allRemedies(const PassOptions& options) {
     Remedies remedies;
     // The remedies for single ops come before the two families that apply to any.
     for (const auto family : {
@@ -19,11 +19,10 @@ Remedies allRemedies() {
              reductionRemedies,
              substituteRemedies,
              rankRemedies,
-             typeRemedies,
          }) {
         remedies = joined(std::move(remedies), family());
     }
-    return remedies;
+    return joined(std::move(remedies), typeRemedies(options));
 }
 
 } // namespace
@@ -55,7 +54,7 @@ Graph applyRemedies(Graph graph, const Remedies& remedies, const PassContext& co
 
 Graph legalizeStructure(Graph graph, const PassContext& context) {
     // A transposed convolution becomes a plain one between reshapes and transposes.
-    Remedies remedies = allRemedies();
+    Remedies remedies = allRemedies(context.options);
     std::erase_if(remedies, [](const Remedy& remedy) {
         return !isStructural(remedy.reason) && remedy.rule.rootOp != &opInfo<ConvTransposeOp>();
     });
@@ -63,7 +62,7 @@ Graph legalizeStructure(Graph graph, const PassContext& context) {
 }
 
 Graph legalize(Graph graph, const PassContext& context) {
-    return applyRemedies(std::move(graph), allRemedies(), context);
+    return applyRemedies(std::move(graph), allRemedies(context.options), context);
 }
 
 } // namespace circlet::passes

@@ -23,7 +23,8 @@ Remedies rankRemedies();
 Remedies reductionRemedies();
 Remedies runTimeRemedies();
 Remedies substituteRemedies();
-Remedies typeRemedies();
+Remedies typeRemedies(const PassOptions& options);
+Remedies wideIntegerRemedies();
 
 /// Whether repairing it changes which axes an op works along, and so must precede the layout.
 bool isStructural(Reason reason);

@@ -1,4 +1,5 @@
 // Remedies for the ops that work along axes.
+#include "ir/analysis/value_range.h"
 #include "passes/legalize/legalize.h"
 
 namespace circlet::passes {
@@ -17,8 +18,23 @@ Outcome meanBySum(const ReduceOp& op, Rewriter& r) {
     if (op.kind != ReduceKind::Mean) {
         return std::nullopt;
     }
+    const auto sum = [&](const Expr& terms) { return reduce(ReduceKind::Sum, terms, op.axes); };
     const Expr x = r[op.input];
-    return reduce(ReduceKind::Sum, x, op.axes) / product(Permutation{op.axes}.apply(x.shape()));
+    const Dim count = product(Permutation{op.axes}.apply(x.shape()));
+    if (!isInteger(x.dtype())) {
+        return sum(x) / count;
+    }
+    // The mean of integers fits their type, though their sum may not.
+    const Dim divisor = max(count, 1);
+    const Expr wide = cast(x, DType::I64);
+    if (valueRange(sum(wide)) != Interval{}) {
+        return cast(sum(wide) / divisor, x.dtype());
+    }
+    const Expr remainders = sum(flooredRemainder(wide, divisor));
+    const Expr whole = sum(flooredQuotient(wide, divisor));
+    const Expr floored = whole + flooredQuotient(remainders, divisor);
+    const Expr isInexact = notEqual(flooredRemainder(remainders, divisor), 0);
+    return cast(floored + cast(logicalAnd(less(floored, 0), isInexact), DType::I64), x.dtype());
 }
 
 Outcome moveAxisLast(const SoftmaxOp& op, Rewriter& r) {

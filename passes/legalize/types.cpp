@@ -1,23 +1,49 @@
 // For a kernel that lacks the op's type: compute in one that it has.
+#include "passes/legalize/halves.h"
 #include "passes/legalize/legalize.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace circlet::passes {
 namespace {
 
-/// The op with its data operands, which have `element`'s type, converted to `dtype`.
-Expr computeIn(const Op& op, const Type& element, DType dtype, Rewriter& r) {
+/// Whether the operand at `position` holds what the op computes on, and not, say, indices.
+bool isData(const Op& op, int position, Rewriter& r) {
+    const Values operands = op.operands();
     const int moved = op.traits().movedOperands;
-    int position = 0;
-    return r.add(op.withOperands([&](Value operand) -> Value {
-        const bool isData = moved > 0 ? position++ < moved : r[operand].dtype() == element.dtype;
-        return isData ? r.add(CastOp{.input = operand,
-                                     .dtype = dtype,
-                                     .forced = !holdsAllOf(dtype, element.dtype)})
-                      : operand;
-    }));
+    return moved > 0 ? position < moved
+                     : r[operands[position]].dtype() == r[operands.front()].dtype();
 }
 
-/// The types to try: those that hold every value, then i32 for i64, which the check warns of.
+Exprs dataOf(const Op& op, Rewriter& r) {
+    const Values operands = op.operands();
+    Exprs data;
+    for (int position = 0; position < std::ssize(operands) && !op.is<CastOp>(); ++position) {
+        if (isData(op, position, r)) {
+            data.push_back(r[operands[position]]);
+        }
+    }
+    return data;
+}
+
+/// The op on its data in `dtype`, unless the kernel lacks that type too.
+Outcome computeIn(const Op& op, DType dtype, Rewriter& r) {
+    int position = 0;
+    Exprs results = r.addAll(op.withOperands([&](Value operand) -> Value {
+        return isData(op, position++, r) ? cast(r[operand], dtype) : operand;
+    }));
+    const auto rejection = r.rejectionOf(results.front());
+    if (rejection && rejection->reason == Reason::KernelType) {
+        return std::nullopt;
+    }
+    results.front() = r.add(CastOp{
+        .input = results.front(), .dtype = r.type().dtype, .quantization = r.type().quantization});
+    return results;
+}
+
+/// The types that hold every value of `element`.
 std::vector<DType> substitutesFor(const Type& element, const Op& op) {
     if (element.quantization) {
         return op.traits().movedOperands > 0 ? std::vector{DType::F32} : std::vector<DType>{};
@@ -27,33 +53,63 @@ std::vector<DType> substitutesFor(const Type& element, const Op& op) {
         return {DType::I32, DType::F32};
     case DType::I32:
         return {DType::I64};
-    case DType::I64:
-        return {DType::I32};
     default:
         return {};
     }
 }
 
-Outcome computeInOtherType(const Op& op, Rewriter& r) {
-    if (op.operands().empty() || op.is<CastOp>()) {
+Outcome computeInWiderType(const Op& op, Rewriter& r) {
+    const Exprs data = dataOf(op, r);
+    if (data.empty()) {
         return std::nullopt;
     }
-    const Type element = r[op.operands().front()].type();
-    for (const DType dtype : substitutesFor(element, op)) {
-        const Expr result = computeIn(op, element, dtype, r);
-        const auto rejection = r.rejectionOf(result);
-        if (!rejection || rejection->reason != Reason::KernelType) {
-            return r.add(CastOp{
-                .input = result, .dtype = r.type().dtype, .quantization = r.type().quantization});
+    for (const DType dtype : substitutesFor(data.front().type(), op)) {
+        if (Outcome outcome = computeIn(op, dtype, r)) {
+            return outcome;
         }
     }
     return std::nullopt;
 }
 
+bool isWide(const Exprs& data) {
+    return !data.empty() && data.front().dtype() == DType::I64;
+}
+
+Outcome computeInProved32Bits(const Op& op, Rewriter& r) {
+    const Exprs data = dataOf(op, r);
+    if (!isWide(data) || !std::ranges::all_of(data, fits32Bits) || !fits32Bits(r.add(op))) {
+        return std::nullopt;
+    }
+    return computeIn(op, DType::I32, r);
+}
+
+/// Consent is for values that may not fit, not for constants that are known not to.
+Outcome computeInAccepted32Bits(const Op& op, Rewriter& r) {
+    const Exprs data = dataOf(op, r);
+    const auto isTooWide = [](const Expr& x) {
+        return x.constant() && !exactIntegers(DType::I32).contains(x.constant()->integerRange());
+    };
+    if (!isWide(data) || std::ranges::any_of(data, isTooWide)) {
+        return std::nullopt;
+    }
+    Outcome outcome = computeIn(op, DType::I32, r);
+    outcome.warning = {
+        Reason::NarrowedType,
+        fmt::format("{} has no i64 kernel for this, so it is computed in i32", r.target().name)};
+    return outcome;
+}
+
 } // namespace
 
-Remedies typeRemedies() {
-    return {{Reason::KernelType, {"compute-in-other-type", computeInOtherType}}};
+Remedies typeRemedies(const PassOptions& options) {
+    Remedies remedies{
+        {Reason::KernelType, {"compute-in-wider-type", computeInWiderType}},
+        {Reason::KernelType, {"compute-in-32-bits", computeInProved32Bits}},
+    };
+    if (options.accepts(Reason::NarrowedType)) {
+        remedies.push_back({Reason::KernelType, {"narrow-to-32-bits", computeInAccepted32Bits}});
+    }
+    return joined(std::move(remedies), wideIntegerRemedies());
 }
 
 } // namespace circlet::passes

@@ -1,7 +1,10 @@
 #include "ir/analysis/value_range.h"
 #include "ir/build/rebuild.h"
 #include "ir/ops/structure.h"
+#include "passes/lower/doubles.h"
+#include "passes/lower/half_floats.h"
 #include "passes/lower/lower.h"
+#include "passes/lower/unsigned.h"
 
 #include <fmt/format.h>
 
@@ -65,17 +68,42 @@ private:
         return contains(context_.target.interfaceTypes, type.dtype) ? type.dtype : lowered(type);
     }
 
+    bool lowers(DType dtype) const { return lowered(dtype) != dtype; }
+
+    void reportLoss(std::string message, const OriginPtr& origin = nullptr) const {
+        const bool accepted = context_.options.accepts(Reason::NarrowedType);
+        context_.diagnostics.add(accepted ? Reason::NarrowedType : Reason::NeedsNarrowing,
+                                 std::move(message), origin);
+    }
+
     /// Inputs and constants have no node of their own in ONNX, so their readers answer for them.
-    void reportNarrowing(const Node& node, const Graph& graph) const {
-        Types types = node.op.operands().empty() ? Types{} : node.types;
-        for (const Value operand : node.op.operands()) {
-            types.push_back(graph.type(operand));
+    void reportDoubles(const Graph& graph) const {
+        const DoubleAnalysis doubles(graph);
+        const auto isDouble = [&](Value value) { return graph.type(value).dtype == DType::F64; };
+        const auto cannotHold = [](const std::string& source) {
+            return fmt::format("f64 is computed in f32, which cannot hold {}", source);
+        };
+        for (const Node& node : graph.nodes) {
+            if (const auto source = doubles.lossAt(node)) {
+                reportLoss(cannotHold(*source), node.origin);
+            } else if (std::ranges::any_of(node.op.operands(), isDouble) ||
+                       (node.op.is<CastOp>() && node.types.front().dtype == DType::F64)) {
+                context_.diagnostics.add(Reason::NarrowedType, "f64 is computed in f32",
+                                         node.origin);
+            }
         }
-        for (const Type& type : types) {
-            if (!holdsAllOf(lowered(type), type.dtype)) {
-                context_.diagnostics.add(
-                    Reason::NarrowedType,
-                    fmt::format("{} is computed in {}", type.dtype, lowered(type)), node.origin);
+        for (const Output& output : graph.outputs) {
+            if (const auto source = doubles.lossOf(output.value)) {
+                reportLoss(cannotHold(*source), graph.node(output.value.node).origin);
+            }
+        }
+    }
+
+    void reportUnsigned(const Graph& graph) const {
+        for (const Node& node : graph.nodes) {
+            if (needsSignBit(node, graph)) {
+                reportLoss("u64 is computed in i64, which cannot divide values from 2^63 on",
+                           node.origin);
             }
         }
     }
@@ -104,7 +132,12 @@ private:
                 changes = changes || !std::ranges::all_of(node.types, [&](const Type& type) {
                               return lowered(type) == type.dtype;
                           });
-                reportNarrowing(node, part);
+            }
+            if (lowers(DType::F64)) {
+                reportDoubles(part);
+            }
+            if (lowers(DType::U64)) {
+                reportUnsigned(part);
             }
         });
         return changes;
@@ -113,18 +146,42 @@ private:
     Graph lower(Graph graph, bool isMain) const {
         graph = transformRegions(std::move(graph),
                                  [&](Graph region) { return lower(std::move(region), false); });
+        const DoubleAnalysis doubles(graph);
+        const bool rounds = lowers(DType::F16) && !context_.options.accepts(Reason::NarrowedType);
+        const std::vector<bool> observed = observedRoundings(graph);
         const auto translateNode = [&](NodeId id, const Op& op, Builder& b) {
+            const Node& node = graph.node(id);
             const auto* input = op.as<InputOp>();
             if (input && isMain) {
                 const Expr fed =
                     b.add(InputOp{input->name, {atInterface(input->type), input->type.shape}});
                 return Exprs{cast(fed, lowered(input->type))};
             }
-            return translate(op, graph.node(id).types, b);
+            if (const auto threshold = doubles.exactThreshold(node)) {
+                CompareOp comparison = *op.as<CompareOp>();
+                comparison.*threshold->side = b.constant(threshold->values);
+                return b.addAll(comparison);
+            }
+            if (rounds && observed[id]) {
+                return Exprs{roundedTo(translate(op, node.types, b).front(), node.types[0].dtype)};
+            }
+            const auto results = translateUnsigned(op, node, graph, b);
+            return results ? *results : translate(op, node.types, b);
         };
         return rebuild(graph, translateNode, [&](const Output& output, const Expr& value) {
             return isMain ? cast(value, atInterface(graph.type(output.value))) : value;
         });
+    }
+
+    std::optional<Exprs> translateUnsigned(const Op& op, const Node& node, const Graph& graph,
+                                           Builder& b) const {
+        if (!lowers(DType::U64) || node.op.operands().empty() || node.types.empty()) {
+            return std::nullopt;
+        }
+        const DType from = graph.type(node.op.operands().front()).dtype;
+        const DType to = node.types.front().dtype;
+        return from == DType::U64 || to == DType::U64 ? computeUnsigned(op, from, to, b)
+                                                      : std::nullopt;
     }
 
     Exprs translate(Op op, const Types& types, Builder& b) const {

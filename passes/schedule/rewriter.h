@@ -66,6 +66,7 @@ struct Outcome {
 
     Exprs values;
     std::string_view credit; ///< If a rule tries others, the name of the one that applied.
+    std::optional<checkers::Rejection> warning; ///< What the user must hear if it takes effect.
 };
 
 /// A named, stateless function of one root node.

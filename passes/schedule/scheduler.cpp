@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 namespace circlet::passes {
@@ -22,6 +23,7 @@ struct Match {
     std::unique_ptr<Patch> patch;
     std::string_view rule; ///< Empty if none matched.
     Values results;
+    std::optional<checkers::Rejection> warning;
 };
 
 /// For each node: when it last changed, and whose match depends on it.
@@ -139,6 +141,7 @@ private:
             found.results = {outcome.values.begin(), outcome.values.end()};
             if (outcome && passesGuard(*found.patch, found.results)) {
                 found.rule = outcome.credit.empty() ? rule.name : outcome.credit;
+                found.warning = outcome.warning;
             }
         } catch (const Error& error) {
             // A rule that needs a static size, or that would pass a limit, does not apply.
@@ -161,6 +164,13 @@ private:
 
     void commit(NodeId root, const Match& found) {
         countCommit(found.rule);
+        if (found.warning) {
+            // Regions are rewritten side by side.
+            static std::mutex reporting;
+            const std::scoped_lock lock(reporting);
+            context_.diagnostics.add(found.warning->reason, found.warning->detail,
+                                     editor_.node(root).origin);
+        }
         std::unordered_map<NodeId, NodeId> placed;
         const auto inGraph = [&](Value value) {
             return Patch::isNew(value.node) ? Value{placed.at(value.node), value.index} : value;

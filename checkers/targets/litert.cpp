@@ -82,7 +82,7 @@ void addElementwise(Target& t) {
 void addMovement(Target& t) {
     const Predicate numbers = types({f32, i32, i64, qu8, qi8}) && perTensorQuantization();
     const Predicate movable = types({boolean}) || numbers;
-    t.support({Reshape, Builtin::Shape, Range}, anything());
+    t.support({Reshape, Builtin::Shape, Range, RandomUniform}, anything());
     t.support({Transpose, Concatenation, BroadcastTo}, movable && rankAtMost(kMaxRank));
     t.support({Gather}, (types({f16}) || movable) && rankAtMost(kMaxRank));
     t.support({Slice, StridedSlice}, movable && rankAtMost(5));

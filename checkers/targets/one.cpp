@@ -65,6 +65,7 @@ Target oneTarget() {
 
     target.kernels.erase(ReduceAll);
     target.kernels.erase(DynamicUpdateSlice);
+    target.kernels.erase(RandomUniform);
     target.support({Rsqrt}, types({f32}));
     target.support({InstanceNorm, RmsNorm}, types({f32}) && rankAtMost(4));
 

@@ -1,13 +1,16 @@
 """A finished graph, with its feeds and the reference's outputs."""
 
-from dataclasses import dataclass, replace
+import collections
+import itertools
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import onnx
 from onnx import helper, numpy_helper
 
-from .evaluate import model_of
+from .options import Naming, Options
+from .reference import model_of
 
 
 def read_from_outside(steps, also=()):
@@ -39,30 +42,81 @@ class Case:
     outputs: list
     opset: int
     runs: list  # Which of the tensors' examples are fed.
-    flags: tuple = ()
+    options: Options = field(default_factory=Options)
 
-    @property
+    @cached_property
     def inputs(self):
         return [t for t in read_from_outside(self.steps, self.outputs) if not t.constant]
 
-    @property
-    def feeds(self):
-        return [{t.name: t.examples[run] for t in self.inputs} for run in self.runs]
+    def runs_on(self, target):
+        """onert cannot be fed an empty tensor, and has no input that is always empty."""
+        if target != "onert":
+            return self.runs
+        kept = [t for t in self.inputs if all(any(dim[run] for run in self.runs) for dim in t.dims)]
+        return [run for run in self.runs if all(t.examples[run].size for t in kept)]
 
     @cached_property
     def model(self):
         inputs = [
-            helper.make_tensor_value_info(t.name, t.element_type, list(map(self.declared, t.dims)))
+            helper.make_tensor_value_info(t.name, t.element_type, self.declared_shapes[t])
             for t in self.inputs
         ]
         outputs = [tensor.declaration for tensor in self.outputs]
         constants = [t for t in read_from_outside(self.steps, self.outputs) if t.constant]
         return model_of(nodes_of(self.steps), inputs, outputs, constants, self.opset)
 
-    def declared(self, dim):
-        """A dim that varies is a symbol named after its sizes, such as d2_1_3."""
-        sizes = [dim[run] for run in self.runs]
-        return sizes[0] if len(set(sizes)) == 1 else "d" + "_".join(map(str, sizes))
+    @cached_property
+    def declared_shapes(self):
+        """For each input, a number, a name or None for each axis."""
+        numbers = collections.defaultdict(itertools.count().__next__)
+
+        def declared(tensor, axis, sizes):
+            if len(set(sizes)) == 1:
+                return f"fixed{sizes[0]}" if self.options.pins_batch and axis == 0 else sizes[0]
+            return {
+                Naming.BY_SIZES: "d" + "_".join(map(str, sizes)),
+                Naming.DISTINCT: f"{tensor.name}_{axis}",
+                Naming.BLANK: None,
+                Naming.SHARED: "n",
+                Naming.LIKE_FRESH: f"_n{numbers[sizes]}",
+            }[self.options.naming]
+
+        return {
+            t: [declared(t, axis, self.sizes(dim)) for axis, dim in enumerate(t.dims)]
+            for t in self.inputs
+        }
+
+    def sizes(self, dim):
+        return tuple(dim[run] for run in dict.fromkeys(self.runs))
+
+    @property
+    def dim_flags(self):
+        sizes = collections.defaultdict(set)
+        for tensor, shape in self.declared_shapes.items():
+            for declared, dim in zip(shape, tensor.dims, strict=True):
+                if isinstance(declared, str):
+                    sizes[declared].update(self.sizes(dim))
+        flags, slack = [], self.options.slack
+        for name, seen in sizes.items():
+            if len(seen) == 1:
+                flags.append(f"--dim={name}={min(seen)}")
+            elif slack is not None or 0 in seen:
+                least = min(seen) if not slack else min(*seen, 1)
+                flags.append(f"--dim={name}={least}..{max(seen) + (slack or 0)}")
+        return flags
+
+    @property
+    def images(self):
+        """The names for --nhwc."""
+        known = {"all", *(tensor.name for tensor in [*self.inputs, *self.outputs])}
+        return [name for name in self.options.channels_last if name in known]
+
+    def flags(self, target):
+        nhwc = [f"--nhwc={name}" for name in self.images]
+        return [*self.dim_flags, *nhwc, *self.options.flags(target)]
+
+    def with_options(self, options):
+        return replace(self, options=options)
 
     def without_dead_steps(self):
         return replace(self, steps=live_steps(self.steps, self.outputs))

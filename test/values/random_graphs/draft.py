@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 import random
 from dataclasses import dataclass, replace
 
@@ -9,8 +10,10 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from .evaluate import MAX_RANK, evaluate
-from .tensor import Tensor, Unfit, need
+from .evaluate import evaluate
+from .promise import Promise
+from .tensor import MAX_RANK, Tensor, Unfit, need, twice
+from .traits import NEED_DYNAMIC_DIMS, Trait, traits_of
 
 FLOAT = (np.float32,)
 INTEGER = (np.int32, np.int64)
@@ -22,7 +25,26 @@ ALL_RANKS = range(MAX_RANK + 1)
 # Few sizes, so that dims are often equal or 1, which hides and provokes mistakes.
 STATIC_SIZES = [1, 1, 2, 2, 3, 3, 4, 4, 4, 5, 6, 8]
 DYNAMIC_SIZES = [(2, 1, 3), (3, 5, 2), (4, 6, 4), (1, 4, 2), (6, 3, 8)]
+# With a size that repeats, a result can keep its shape while an operand's changes.
+STEADY_SIZES = [(3, 3, 2), (2, 4, 4), (4, 2, 4)]
+SIZES_WITH_ZERO = [(3, 0, 2), (0, 2, 1), (2, 4, 0), (0, 3, 0)]
 EMPTY_SHARE = 0.1
+MAX_ELEMENTS, MAX_ELEMENTS_IF_LARGE = 3000, 45_000
+
+# Past what f32, i32, u32 and f64 hold, a time in milliseconds, and the ends of the types.
+WIDE_VALUES = {
+    np.dtype(np.int32): [2**16, 2**24, 2**30, 2**31 - 4],
+    np.dtype(np.int64): [
+        2**24,
+        2**31,
+        2**32,
+        3 * 2**32,
+        1_700_000_000_000,
+        2**53,
+        2**60,
+        2**63 - 4,
+    ],
+}
 
 
 @dataclass(eq=False)
@@ -30,6 +52,10 @@ class Step:
     nodes: list  # One, after those that make the sequence that it reads.
     reads: list  # With what its subgraphs capture.
     results: list
+
+    @property
+    def op(self):
+        return self.nodes[-1].op_type
 
 
 @dataclass
@@ -45,11 +71,23 @@ class Draft:
     def __init__(self, seed, opsets):
         self.random = random.Random(seed)
         self.rng = np.random.default_rng(seed)
-        self.opset = self.choose(*opsets)
-        dynamic = self.chance(0.5)
+        self.traits = traits_of(seed)
+        # Earlier opsets lack IsInf, and most ops on integers.
+        is_modern = self.traits & {Trait.NON_FINITE, Trait.WIDE_INTEGERS}
+        self.opset = self.choose(*(opset for opset in opsets if opset >= 12 or not is_modern))
+        dynamic = self.traits & NEED_DYNAMIC_DIMS or self.chance(0.25)
         self.feeds = 3 if dynamic else 2
         self.symbols = self.random.sample(DYNAMIC_SIZES, self.between(1, 3)) if dynamic else []
-        self.allows_empty = self.chance(EMPTY_SHARE)
+        if Trait.BROADCASTS in self.traits:
+            self.symbols[0] = self.choose(*STEADY_SIZES)
+        if Trait.SHARED_NAMES in self.traits:
+            self.symbols = list(dict.fromkeys(self.symbols + self.random.sample(DYNAMIC_SIZES, 2)))
+        if Trait.EMPTY_INPUTS in self.traits:
+            self.symbols.append(self.choose(*SIZES_WITH_ZERO))
+        self.allows_empty = Trait.EMPTY_INPUTS in self.traits or self.chance(EMPTY_SHARE)
+        self.max_elements = MAX_ELEMENTS_IF_LARGE if Trait.LARGE in self.traits else MAX_ELEMENTS
+        self.promise = Promise()
+        self.weight_formats = None
         self.depth = 0
         self.steps = []
         self.tensors = []
@@ -92,7 +130,20 @@ class Draft:
 
     def spanned(self, x):
         """Dims that broadcast to those of `x`."""
-        return [dim if self.chance(0.5) else 1 for dim in x.dims[self.between(0, x.rank) :]]
+        return [self.or_one(dim, 0.5) for dim in x.dims[self.between(0, x.rank) :]]
+
+    def or_one(self, dim, probability):
+        """The dim or 1. With changing broadcasts, each feed may choose for itself."""
+        if Trait.BROADCASTS in self.traits and self.chance(0.4):
+            return tuple(self.choose(1, size) for size in dim)
+        return 1 if self.chance(probability) else dim
+
+    def stretching(self, x):
+        """Dims that broadcast with those of `x`, and in some feeds stretch them."""
+        return [
+            tuple(self.choose(1, 3, 3) if size == 1 else self.choose(1, size, size) for size in dim)
+            for dim in x.dims
+        ]
 
     def dim(self):
         if self.symbols and self.chance(0.35):
@@ -100,7 +151,7 @@ class Draft:
         return self.choose(*STATIC_SIZES)
 
     def readable(self):
-        return [tensor for tensor in self.tensors if tensor.step is None]
+        return [tensor for tensor in self.tensors if tensor.readable]
 
     def pick(self, dtypes=ANY, ranks=ALL_RANKS, where=lambda tensor: True):
         """An earlier value, most often the latest that fits."""
@@ -115,15 +166,26 @@ class Draft:
     def array(self, shape, dtype):
         if dtype in BOOL:
             return np.asarray(self.rng.random(shape) < 0.5)
+        if Trait.WIDE_INTEGERS in self.traits and dtype in INTEGER and self.chance(0.6):
+            return self.wide_array(shape, dtype)
         if np.issubdtype(dtype, np.integer):
             return np.asarray(self.rng.integers(-6, 7, shape)).astype(dtype)
         return np.asarray(self.rng.standard_normal(shape), dtype)
 
+    def wide_array(self, shape, dtype):
+        """Mostly clusters, whose members differ in the low bits, and their centres in the high."""
+        limits = np.iinfo(dtype)
+        if self.chance(0.2):
+            shift = self.choose(0, 2, 8, limits.bits // 3)
+            return np.asarray(self.rng.integers(limits.min, limits.max, shape, dtype) >> shift)
+        centres = [self.choose(*WIDE_VALUES[limits.dtype]) for _ in range(self.between(1, 2))]
+        if self.chance(0.6):
+            centres += [0, *(-centre - self.flag() for centre in centres)]
+        return np.asarray(self.rng.choice(centres, shape) + self.rng.integers(-3, 4, shape), dtype)
+
     def given(self, examples, constant=False):
-        shadows = [example for example in examples for _ in range(2)]
-        return Tensor(
-            f"{'c' if constant else 'x'}{next(self.numbers)}", examples, shadows, constant
-        )
+        name = f"{'c' if constant else 'x'}{next(self.numbers)}"
+        return Tensor(name, examples, twice(examples), constant)
 
     def constant(self, values, dtype=None):
         return self.given([np.asarray(values, dtype)] * self.feeds, constant=True)
@@ -138,7 +200,9 @@ class Draft:
     def input(self, dims, dtype=np.float32, fill=None):
         """A new input of the model. `fill` makes an array of a shape."""
         shapes = [[self.sizes(dim)[feed] for dim in dims] for feed in range(self.feeds)]
-        need(all(0 < np.prod(shape) <= 1000 for shape in shapes))
+        counts = [math.prod(shape) for shape in shapes]
+        need(0 < max(counts) <= self.max_elements)
+        need(min(counts) > 0 or Trait.EMPTY_INPUTS in self.traits)
         fill = fill or (lambda shape: self.array(shape, dtype))
         return self.given([np.asarray(fill(shape), dtype) for shape in shapes])
 
@@ -147,6 +211,8 @@ class Draft:
         if any(len(set(self.sizes(dim))) > 1 for dim in dims) or self.chance(fed):
             return self.input(dims, dtype, fill)
         shape = [self.sizes(dim)[0] for dim in dims]
+        # Only weights that are made for --weights may be large enough for it to round them.
+        need(math.prod(shape) <= (200 if Trait.WEIGHTS in self.traits else 4 * self.max_elements))
         return self.constant(fill(shape) if fill else self.array(shape, dtype), dtype)
 
     def integers(self, dims, low, high, dtype=np.int64):
@@ -160,16 +226,25 @@ class Draft:
     def partner(self, x, dtype=None):
         """Something that broadcasts with `x`: an earlier value, a constant or a new input."""
         dtype = dtype or x.dtype
-        one = self.sizes(1)
         if self.chance(0.45):
-            fitting = [t for t in self.readable() if t.dtype == dtype and broadcasts(t, x, one)]
+            fitting = [t for t in self.readable() if t.dtype == dtype and self.broadcasts(t, x)]
             if fitting:
                 return self.choose(*fitting)
-        dims = self.spanned(x)
+        stretches = Trait.BROADCASTS in self.traits and self.chance(0.2)
+        dims = self.stretching(x) if stretches else self.spanned(x)
         if self.chance(0.2):  # The values that rewrites look out for.
             value = self.choose(0, 1, -1, 2, 0.5, 6)
             return self.operand(dims, dtype, lambda shape: np.full(shape, value))
         return self.operand(dims, dtype)
+
+    def broadcasts(self, a, b):
+        """Whether they do, and to a result that is not too large."""
+        pairs = list(itertools.zip_longest(a.dims[::-1], b.dims[::-1], fillvalue=self.sizes(1)))
+        if Trait.BROADCASTS in self.traits:
+            fit = all(m == n or 1 in (m, n) for p, q in pairs for m, n in zip(p, q, strict=True))
+        else:
+            fit = all(p == q or self.sizes(1) in (p, q) for p, q in pairs)
+        return fit and math.prod(max(p + q) for p, q in pairs) <= self.max_elements
 
     # Nodes
 
@@ -207,18 +282,20 @@ class Draft:
         nodes, reads = self.make_nodes(op, inputs, 1, settings)
         return Sequence(nodes[-1].output[0], nodes, reads)
 
-    def add(self, op, *inputs, outputs=1, captures=(), domain=None, **settings):
-        """Adds a node and gives its result, or its results if there are several."""
+    def add(self, op, *inputs, outputs=1, captures=(), domain=None, step=None, **settings):
+        """Adds a node and gives its result, or its results if there are several.
+
+        A `step` says how far an integer kernel may be off. No later node sees such a result.
+        """
         nodes, reads = self.make_nodes(op, inputs, outputs, settings, domain)
         reads = list(dict.fromkeys([*reads, *captures]))
-        results = evaluate(nodes, reads, self.opset, self.rng)
+        need(self.promise.may_read(nodes[-1], reads))
+        results = evaluate(self, nodes, reads, step)
         need(self.allows_empty or not any(result.may_be_empty for result in results))
         for result in results:
             result.dequantized = op == "DequantizeLinear" or any(t.dequantized for t in reads)
-        self.steps.append(Step(nodes, reads, results))
+        added = Step(nodes, reads, results)
+        need(self.promise.follow(added))
+        self.steps.append(added)
         self.tensors += results
         return results[0] if outputs == 1 else results
-
-
-def broadcasts(a, b, one):
-    return all(p == q or one in (p, q) for p, q in zip(a.dims[::-1], b.dims[::-1], strict=False))

@@ -1,9 +1,14 @@
 """Reduces a failing case to one from which nothing more can be taken."""
 
-from dataclasses import replace
+import time
+from dataclasses import fields, replace
 
 from .draft import ANY
+from .options import Naming
+from .promise import is_promised
 from .trial import judge
+
+SECONDS = 60
 
 
 def halves(items):
@@ -22,10 +27,14 @@ def smaller_cases(case):
     for output in case.outputs:
         yield replace(case, outputs=[other for other in case.outputs if other is not output])
     if len(case.runs) > 1:
-        for run in case.runs:
+        for run in dict.fromkeys(case.runs):
             yield replace(case, runs=[run])
-    if case.flags:
-        yield replace(case, flags=())
+    if len(case.runs) > 2:
+        for at in range(len(case.runs)):
+            yield replace(case, runs=case.runs[:at] + case.runs[at + 1 :])
+    for option in fields(case.options):
+        if getattr(case.options, option.name) != option.default:
+            yield case.with_options(replace(case.options, **{option.name: option.default}))
 
 
 def with_steps(case, steps):
@@ -38,14 +47,26 @@ def with_steps(case, steps):
 
 
 def can_run(case):
-    return case.outputs and all(t.dtype in ANY and not t.may_be_empty for t in case.inputs)
+    """Whether it is still a fair test."""
+    names_dims = case.options.naming is not Naming.BLANK
+    return (
+        case.outputs
+        and all(t.dtype in ANY and (names_dims or not t.may_be_empty) for t in case.inputs)
+        and is_promised(case.steps, case.outputs)
+    )
 
 
 def shrink(case, outcome):
-    """The least case that ends as `outcome` did, and its own outcome."""
+    """The least case that ends as `outcome` did, and its own outcome.
+
+    Each try of a case that hangs takes long, so there is a deadline.
+    """
+    deadline = time.monotonic() + SECONDS
     while True:
         candidates = (smaller.without_dead_steps() for smaller in smaller_cases(case))
         for candidate in filter(can_run, candidates):
+            if time.monotonic() > deadline:
+                return case, outcome
             result = judge(candidate, outcome.target, outcome.level)
             if result.verdict is outcome.verdict:
                 case, outcome = candidate, result

@@ -1,8 +1,13 @@
 """A value of a random graph, known by what it holds in each run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 from onnx import helper
+
+MAX_RANK = 6
+MAX_MAGNITUDE = 1e4
 
 
 class Unfit(Exception):
@@ -12,6 +17,29 @@ class Unfit(Exception):
 def need(condition):
     if not condition:
         raise Unfit
+
+
+def is_finite(array):
+    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+
+
+def magnitudes(array):
+    """With 0 in place of infinity and NaN."""
+    values = np.abs(array, dtype=np.float64)
+    return values if is_finite(array) else np.where(np.isfinite(values), values, 0)
+
+
+def peak(array):
+    return magnitudes(array).max(initial=0)
+
+
+def is_wide(array):
+    return array.dtype.kind == "i" and peak(array) >= MAX_MAGNITUDE
+
+
+def twice(examples):
+    """The shadows of values that rounding has not touched."""
+    return [example for example in examples for _ in range(2)]
 
 
 @dataclass(eq=False)
@@ -24,7 +52,8 @@ class Tensor:
     shadows: list
     constant: bool = False
     dequantized: bool = False  # Computed from quantised values.
-    step: float | None = None  # How far an integer kernel may be off. Nothing reads such a value.
+    step: float | None = None  # How far an integer kernel may be off.
+    readable: bool = True  # Whether later nodes may take it.
 
     @property
     def dtype(self):
@@ -42,6 +71,14 @@ class Tensor:
     def dims(self):
         """For each axis, its size in each feed."""
         return list(zip(*(example.shape for example in self.examples), strict=True))
+
+    @property
+    def is_exact(self):
+        return all(shadow is self.examples[run // 2] for run, shadow in enumerate(self.shadows))
+
+    @cached_property
+    def is_finite(self):
+        return all(map(is_finite, self.examples))
 
     @property
     def may_be_empty(self):
@@ -67,3 +104,6 @@ class Tensor:
 
     def least(self, axis):
         return min(self.dims[axis])
+
+    def most(self, axis):
+        return max(self.dims[axis])

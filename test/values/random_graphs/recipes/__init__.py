@@ -6,24 +6,33 @@ from . import (
     idioms,
     images,
     indexing,
+    large,
     matrices,
     movement,
+    non_finite,
     quantization,
     reduction,
     sizes,
+    weights,
+    wide_integers,
 )
-from .book import grow
+from .book import attempt, grow
 
 __all__ = [
+    "attempt",
     "control_flow",
     "elementwise",
     "grow",
     "idioms",
     "images",
     "indexing",
+    "large",
     "matrices",
     "movement",
+    "non_finite",
     "quantization",
     "reduction",
     "sizes",
+    "weights",
+    "wide_integers",
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..draft import ALL_RANKS, FLOAT
 from ..tensor import Unfit, need
+from ..traits import Trait
 
 ATTEMPTS_PER_NODE = 30
 
@@ -16,6 +17,7 @@ class Recipe:
     weight: float
     dtypes: tuple
     ranks: range
+    trait: Trait | None  # Only graphs with this trait follow it.
 
     def __call__(self, g, x, **choices):
         need(x.dtype in self.dtypes and x.rank in self.ranks)
@@ -25,9 +27,9 @@ class Recipe:
 BOOK = []
 
 
-def recipe(weight, dtypes=FLOAT, ranks=ALL_RANKS):
+def recipe(weight, dtypes=FLOAT, ranks=ALL_RANKS, trait=None):
     def enter(extend):
-        BOOK.append(Recipe(extend, weight, dtypes, ranks))
+        BOOK.append(Recipe(extend, weight, dtypes, ranks, trait))
         return BOOK[-1]
 
     return enter
@@ -35,6 +37,11 @@ def recipe(weight, dtypes=FLOAT, ranks=ALL_RANKS):
 
 def from_rank(least):
     return range(least, ALL_RANKS.stop)
+
+
+def is_short(x, *axes):
+    """For recipes whose cost grows with the square of a size, or that take a node per index."""
+    return all(x.most(axis) <= 100 for axis in axes)
 
 
 @contextlib.contextmanager
@@ -57,7 +64,8 @@ def maybe(g, x, *recipes, probability=0.5):
 
 def grow(g, nodes):
     """Follows random recipes until the draft has that many nodes."""
-    ordered = sorted(BOOK, key=lambda entry: (entry.extend.__module__, entry.extend.__name__))
+    known = [entry for entry in BOOK if entry.trait is None or entry.trait in g.traits]
+    ordered = sorted(known, key=lambda entry: (entry.extend.__module__, entry.extend.__name__))
     weights = [entry.weight for entry in ordered]
     for _ in range(ATTEMPTS_PER_NODE * nodes):
         if len(g.steps) >= nodes:

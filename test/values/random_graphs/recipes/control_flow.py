@@ -7,7 +7,7 @@ from ..case import live_steps, nodes_of, read_from_outside
 from ..draft import ANY, FLOAT
 from ..tensor import need
 from . import sizes
-from .book import from_rank, grow, recipe
+from .book import from_rank, grow, is_short, recipe
 
 MAX_DEPTH = 2
 
@@ -25,7 +25,7 @@ def like(body, x, same_dims):
 
     body.tensors.append(x)
     grow(body, len(body.steps) + body.between(0, 4))
-    last = body.tensors[-1]
+    last = body.readable()[-1]
     if (last.dtype, last.rank) == (x.dtype, x.rank) and fits(last):
         return last
     if x.dtype in FLOAT and last.dtype in ANY and not last.may_be_empty:
@@ -100,6 +100,7 @@ def loop(g, x):
 def scan(g, x):
     need(not x.may_be_empty)
     axis = g.between(0, x.rank - 1)
+    need(is_short(x, axis))
     first = g.add("Gather", x, g.constant(0), axis=axis)
     body = open_body(g)
     state, row = body.formal(first), body.formal(first)
@@ -124,6 +125,7 @@ def scan(g, x):
 def through_sequence(g, x):
     need(not x.may_be_empty)
     axis = g.axis(x.rank)
+    need(is_short(x, axis))
     if g.chance(0.5):
         parts = g.sequence("SplitToSequence", x, axis=axis, keepdims=g.flag())
     else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..tensor import need
 from . import elementwise, images, matrices, movement, reduction
-from .book import from_rank, maybe, recipe
+from .book import from_rank, is_short, maybe, recipe
 
 MOVES = (movement.transpose, movement.reshape, movement.rearrange)
 
@@ -81,6 +81,7 @@ def repeated_heads(g, x, heads):
 
 @recipe(2.5, ranks=range(2, 5))
 def attention_scores(g, x):
+    need(is_short(x, -2))
     keys = repeated_heads(g, x, x.size(1)) if x.rank == 4 and g.chance(0.6) else x
     swap = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
     turned = g.add("Transpose", maybe(g, keys, elementwise.scale, probability=0.3), perm=swap)

@@ -5,14 +5,25 @@ import math
 import numpy as np
 
 from ..tensor import need
-from .book import recipe
+from .book import is_short, recipe
 
 IMAGE_RANKS = range(3, 6)
+FRACTIONAL_SCALES = (1 / 3, 0.5, 0.6, 0.7, 0.75, 1, 1.1, 1.1, 1.25, 1.5, 1.7, 2.5)
+
+
+def has_pixels(x):
+    """The batch may still be empty."""
+    return all(map(min, x.dims[1:]))
+
+
+def some_groups(g, channels):
+    groups = g.divisor(channels)
+    return groups if groups <= 16 else 1
 
 
 def window(g, x, dilated=True):
     """Attributes of a window that fits into the padded image."""
-    need(not x.may_be_empty)
+    need(has_pixels(x))
     spatial = range(2, x.rank)
     kernel = [g.choose(1, 2, 3, 3) for _ in spatial] if g.chance(0.8) else [1 for _ in spatial]
     strides = [g.choose(1, 1, 1, 2, 2, 3) for _ in spatial]
@@ -35,7 +46,7 @@ def window(g, x, dilated=True):
 def convolve(g, x, weights=None):
     """`weights` makes the weights, from their shape and the axis of their outputs."""
     channels = x.size(1)
-    groups = g.choose(1, 1, channels, g.divisor(channels))
+    groups = g.choose(1, 1, channels, some_groups(g, channels))
     outputs = groups * (g.choose(1, 2, 3, 4, 8) if groups == 1 else g.choose(1, 1, 2))
     attributes = window(g, x)
     shape = [outputs, channels // groups, *attributes["kernel_shape"]]
@@ -47,7 +58,7 @@ def convolve(g, x, weights=None):
 @recipe(2, ranks=IMAGE_RANKS)
 def convolve_transposed(g, x):
     channels = x.size(1)
-    groups, outputs = g.choose(1, 1, g.divisor(channels)), g.between(1, 3)
+    groups, outputs = g.choose(1, 1, some_groups(g, channels)), g.between(1, 3)
     attributes = window(g, x)
     weight = g.weights([channels, outputs, *attributes["kernel_shape"]], channels)
     if "pads" in attributes and g.chance(0.4):
@@ -67,39 +78,34 @@ def pool(g, x):
 
 @recipe(1.5, ranks=IMAGE_RANKS)
 def pool_globally(g, x):
-    need(not x.may_be_empty)
+    need(has_pixels(x))
     return g.add(g.choose("GlobalAveragePool", "GlobalAveragePool", "GlobalMaxPool"), x)
 
 
-@recipe(3, ranks=IMAGE_RANKS)
+@recipe(5, ranks=IMAGE_RANKS)
 def resize(g, x):
-    need(not x.may_be_empty)
+    need(has_pixels(x))
     mode = g.choose("nearest", "nearest", "linear", "linear", "cubic")
     if g.opset < 10:
-        scales = [1, 1, *(g.choose(1, 2, 3) for _ in range(2, x.rank))]
+        scales = [1, 1, *(g.choose(1, 2, 3, 1.5, 1.3) for _ in range(2, x.rank))]
         return g.add("Upsample", x, g.constant(scales, np.float32), mode=mode)
     attributes = {
         "mode": mode,
         "coordinate_transformation_mode": g.choose(
-            "half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"
+            *("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"),
+            *(["half_pixel_symmetric"] if g.opset >= 19 else []),
         ),
         "nearest_mode": g.choose("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
     }
     nothing = g.constant([], np.float32) if g.opset < 13 else None
-    if g.chance(0.4):
-        sizes = [x.size(0), x.size(1), *(g.choose(1, 2, 4, 8) for _ in range(2, x.rank))]
+    if g.chance(0.3):
+        sizes = [x.size(0), x.size(1), *(g.choose(1, 2, 3, 4, 5, 8) for _ in range(2, x.rank))]
         return g.add("Resize", x, roi=nothing, scales=nothing, sizes=sizes, **attributes)
-    scales = [1, 1, *(g.choose(0.5, 1, 2, 2, 3) for _ in range(2, x.rank))]
-    if attributes["coordinate_transformation_mode"] in ("align_corners", "pytorch_half_pixel"):
-        # Their formulas take the result's length, which onnxruntime rounds first and ONNX does not.
-        need(
-            all(
-                (size * scale) % 1 == 0
-                for dim, scale in zip(x.dims, scales, strict=True)
-                for size in dim
-            )
-        )
-    return g.add("Resize", x, roi=nothing, scales=np.float32(scales), **attributes)
+    choices = FRACTIONAL_SCALES if g.chance(0.6) else (0.5, 1, 2, 2, 3)
+    scales = [1, 1, *(g.choose(*choices) for _ in range(2, x.rank))]
+    y = g.add("Resize", x, roi=nothing, scales=np.float32(scales), **attributes)
+    need(has_pixels(y))
+    return y
 
 
 @recipe(0.4, ranks=[4])
@@ -132,6 +138,6 @@ def align_regions(g, x):
 
 @recipe(0.3, ranks=[3])
 def suppress_boxes(g, scores):
-    need(not scores.may_be_empty)
+    need(not scores.may_be_empty and is_short(scores, 0, 1, 2))
     corners, limit = boxes(g, [scores.dims[0], scores.dims[2]], 3), g.constant([g.between(1, 3)])
     return g.add("NonMaxSuppression", corners, scores, limit, g.constant([0.4], np.float32))

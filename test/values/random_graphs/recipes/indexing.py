@@ -89,7 +89,7 @@ def one_hot(g, x):
 @recipe(1.5, NUMBER, from_rank(1))
 def top_k(g, x):
     axis = g.axis(x.rank)
-    count = g.between(1, x.least(axis))
+    count = g.between(1, min(x.least(axis), 20))
     return g.add("TopK", x, k=count, K=[count], axis=axis, largest=g.flag(), outputs=2)[0]
 
 

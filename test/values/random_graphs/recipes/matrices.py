@@ -6,7 +6,7 @@ import numpy as np
 
 from ..draft import FLOAT, NUMBER
 from ..tensor import need
-from .book import from_rank, recipe
+from .book import from_rank, is_short, recipe
 from .movement import reshape_to
 
 WIDTHS = (1, 2, 3, 4, 4, 8)
@@ -21,13 +21,14 @@ def dense(g, x, weights=None):
 
 @recipe(3, NUMBER, from_rank(1))
 def matmul(g, x):
-    batch = [dim if g.chance(0.7) else 1 for dim in x.dims[:-2]][g.choose(0, 0, 1) :]
+    batch = [g.or_one(dim, 0.3) for dim in x.dims[:-2]][g.choose(0, 0, 1) :]
     if g.chance(0.15):
         return g.add("MatMul", x, g.operand([x.dims[-1]], x.dtype))
     if x.rank == 1 or g.chance(0.4):
         return g.add("MatMul", x, g.operand([*batch, x.dims[-1], g.dim()], x.dtype, fed=0.5))
     if g.chance(0.4):
         return g.add("MatMul", g.operand([*batch, g.dim(), x.dims[-2]], x.dtype), x)
+    need(is_short(x, -1, -2))
     other = g.pick([x.dtype], [x.rank], lambda tensor: tensor.dims == x.dims)
     swapped = g.add("Transpose", other, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
     return g.add("MatMul", *g.shuffled([x, swapped]))
@@ -58,7 +59,7 @@ def einsum(g, x):
 
 @recipe(1.2, ranks=[3])
 def recurrent(g, x):
-    need(not x.may_be_empty)
+    need(not x.may_be_empty and is_short(x, 0))
     op, gates = g.choose(("RNN", 1), ("GRU", 3), ("LSTM", 4))
     direction = g.choose("forward", "forward", "reverse", "bidirectional")
     ways, width = 1 + (direction == "bidirectional"), g.between(1, 4)
@@ -80,7 +81,7 @@ def recurrent(g, x):
 
 @recipe(1.5, ranks=[4])
 def attention(g, x):
-    need(g.opset >= 23 and not x.may_be_empty)
+    need(g.opset >= 23 and not x.may_be_empty and is_short(x, 2))
     batch, _, length, width = x.dims
     cache = [batch, g.divisor(x.size(1)), g.choose(length, g.dim()), width]
     mask = g.choose(None, g.operand([length, cache[2]]))

@@ -177,7 +177,7 @@ def shuffle_pixels(g, x):
 
 @recipe(0.7, ANY, from_rank(2))
 def triangle(g, x):
-    return g.add("Trilu", x, k=g.choose(None, g.operand([], np.int64)), upper=g.flag())
+    return g.add("Trilu", x, k=g.choose(None, g.integers([], -6, 6)), upper=g.flag())
 
 
 @recipe(0.3, NUMBER, from_rank(2))

@@ -1,12 +1,12 @@
 """Q/DQ pairs, and the layers between them that become integer kernels."""
 
+import math
 from functools import partial
 
 import numpy as np
 from onnx import TensorProto
 
-from ..evaluate import peak
-from ..tensor import need
+from ..tensor import need, peak
 from . import elementwise, images, matrices, movement
 from .book import maybe, recipe
 
@@ -39,15 +39,15 @@ def transposed(g, integers):
 def last_rounding(g, x, scale, zero_point):
     """An integer kernel may be off by a step, so no other node gets to see the result."""
     need(g.depth == 0)
-    integers = g.add("QuantizeLinear", x, scale, zero_point)
-    real = g.add("DequantizeLinear", integers, scale, zero_point)
-    integers.step, real.step = 1, 1.001 * float(scale.examples[0])
-    return real
+    integers = g.add("QuantizeLinear", x, scale, zero_point, step=1)
+    step = 1.001 * float(scale.examples[0])
+    return g.add("DequantizeLinear", integers, scale, zero_point, step=step)
 
 
 def stored_weights(g, dtype, shape, axis):
     dtype = g.choose(dtype, dtype, np.int8)
     count = [shape[axis]] if g.opset >= 13 and g.chance(0.3) else []
+    need(math.prod(shape) <= 4 * g.max_elements)
     limits = np.iinfo(dtype)
     integers = g.constant(g.rng.integers(limits.min + 1, limits.max + 1, shape), dtype)
     scale = g.constant(g.rng.uniform(0.002, 0.004, count), np.float32)

@@ -13,15 +13,18 @@ def reduce(g, x):
     if x.dtype in FLOAT:
         kinds += ["Mean", "Mean", "Mean", "Prod", "L2", "LogSumExp"]
     kind = g.choose(*kinds)
-    need(kind == "Sum" or not x.may_be_empty)
     axes = g.choose(None, g.axes(x.rank), g.axes(x.rank), g.axes(x.rank, 1), [x.rank - 1])
+    if x.may_be_empty:
+        # onnxruntime then ignores negative axes.
+        axes = axes and [axis % x.rank for axis in axes]
+        need(kind in ("Sum", "L1", "Prod") or all(map(x.least, axes or range(x.rank))))
     return g.add(f"Reduce{kind}", x, axes=axes, keepdims=g.flag())
 
 
 @recipe(1.5, NUMBER, from_rank(1))
 def arg_reduce(g, x):
-    need(not x.may_be_empty)
     op, axis = g.choose("ArgMax", "ArgMin"), g.axis(x.rank)
+    need(not x.may_be_empty or (axis >= 0 and x.least(axis) > 0))
     return g.add(op, x, axis=axis, keepdims=g.flag(), select_last_index=g.flag())
 
 
@@ -47,7 +50,7 @@ def batch_norm(g, x):
 @recipe(1.5, ranks=from_rank(1))
 def layer_norm(g, x):
     axis = g.choose(-1, -1, g.axis(x.rank))
-    need(not x.may_be_empty)
+    need(all(map(min, x.dims[axis:])))
     op, dims = g.choose("LayerNormalization", "RMSNormalization"), x.dims[axis:]
     return g.add(op, x, g.operand(dims), B=g.choose(None, g.operand(dims)), axis=axis, epsilon=1e-2)
 

@@ -180,18 +180,16 @@ def test_a_package_never_replaces_another_folder(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-@pytest.mark.parametrize(
-    ("dtype", "op", "codes"),
-    [
-        (np.float64, "Neg", {"interface-type", "narrowed-type"}),
-        (np.float16, "Neg", {"interface-type"}),
-        (np.int64, "Transpose", {"narrowed-type"}),
-    ],
-)
-def test_strict_refuses_what_would_be_a_warning(rng, dtype, op, codes):
-    model, feed = single_op(op, dynamic(random_array(rng, (2, 3), dtype)))
+def test_strict_refuses_each_loss_that_is_not_allowed(rng):
+    model = text_model("""
+        g(float16[3] x) => (y) { d = Cast<to = 11>(x) n = Neg(d) y = Cast<to = 1>(n) }""")
+    feed = {"x": random_array(rng, 3, np.float16)}
+    codes = {"interface-type", "narrowed-type"}
     assert set(check(model, feed)["onert"].codes("warnings")) == codes
     assert set(refusal(model, flags=["--strict"]).codes()) == codes
+    flags = ["--strict", "--allow", "interface-type"]
+    assert set(refusal(model, flags=flags).codes()) == {"narrowed-type"}
+    check(model, feed, flags=[*flags, "--allow", "narrowed-type"])
 
 
 def test_strict_allows_sizes_and_indices(rng):

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cfloat>
+#include <cmath>
 #include <utility>
 
 namespace circlet::frontend {
@@ -63,6 +64,18 @@ std::int64_t numberOf(const Forest& forest, const Link& link) {
     return link.toLeaf ? link.index : forest.leafCount + link.index;
 }
 
+/// The same test for f32 features. If f32 lacks the threshold, no feature equals it, and one that
+/// equals the next f32 below is less.
+Branch withSingleThreshold(Branch branch) {
+    const auto nearest = static_cast<float>(branch.threshold);
+    if (nearest != branch.threshold && !std::isnan(nearest)) {
+        branch.threshold =
+            nearest < branch.threshold ? nearest : std::nextafter(nearest, -INFINITY);
+        branch.ifEqual = branch.ifLess;
+    }
+    return branch;
+}
+
 /// Takes each of the nodes, which are [samples, trees], one level down.
 class Descent {
 public:
@@ -75,7 +88,9 @@ public:
         for (std::int64_t leaf = 0; leaf < forest.leafCount; ++leaf) {
             successors_.insert(successors_.end(), ways_, leaf);
         }
-        for (const Branch& branch : forest.branches) {
+        for (const Branch& given : forest.branches) {
+            const Branch branch =
+                samples.dtype() == DType::F32 ? withSingleThreshold(given) : given;
             require(branch.feature >= 0 && !provablyLessEqual(samples.dim(1), branch.feature),
                     "{} has no feature {}", samples.type(), branch.feature);
             features_.push_back(branch.feature);

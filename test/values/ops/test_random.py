@@ -1,24 +1,34 @@
 import numpy as np
 import pytest
-from harness import dynamic, model_of, single_op
+from harness import dynamic, model_of, refusal, single_op, text_model
 from harness.converter import convert
 from harness.runtimes import TARGETS, run_converted
 from onnx import helper
 
 COUNT = 40_000
-# Four standard errors of a mean of so many values with variance 1.
-MARGIN = 4 / COUNT**0.5
+# Six standard errors of a mean of so many values with variance 1, which fresh draws miss less than
+# once in a hundred million runs.
+MARGIN = 6 / COUNT**0.5
 
 
-@pytest.fixture(params=TARGETS)
+SEEDED = ["--seed-input", "seed"]
+FIXED = ["--allow", "seeded-random"]
+FORMS = [("litert", []), *((target, flags) for target in TARGETS for flags in (SEEDED, FIXED))]
+
+
+@pytest.fixture(params=FORMS, ids=lambda form: " ".join([form[0], *form[1]]))
 def draw(request, tmp_path):
-    """The outputs of a model, which must warn of its noise and repeat it."""
+    """The outputs of a model. Whether they repeat from run to run is checked on the way."""
+    target, flags = request.param
 
-    def run(model, feed):
-        conversion = convert(model, tmp_path, request.param, ())
-        assert conversion.exit_code == 0 and "seeded-random" in conversion.stderr
-        first, second = run_converted(conversion, [feed, feed])
-        np.testing.assert_array_equal(first, second)
+    def run(model, feed, more_flags=()):
+        conversion = convert(model, tmp_path, target, [*flags, *more_flags])
+        assert conversion.exit_code == 0, conversion.stderr
+        assert ("seeded-random" in conversion.codes("warnings")) == (flags == FIXED)
+        feeds = [feed | {"seed": np.int32([seed])} for seed in (-5, -4, -5)]
+        first, second, third = run_converted(conversion, feeds)
+        assert np.array_equal(first[0], second[0]) == (flags == FIXED)
+        assert np.array_equal(first[0], third[0]) == bool(flags)
         return first
 
     return run
@@ -61,3 +71,44 @@ def test_multinomial(draw):
     logits = np.float32([[-np.inf, 0, np.log(3), -np.inf]])
     (y,) = draw(*single_op("Multinomial", dynamic(logits), sample_size=COUNT))
     assert set(y.ravel()) == {1, 2} and abs(np.mean(y == 2) - 0.75) < MARGIN / 2
+
+
+NESTED = f"""
+    g(bool go) => (rows) <int64 count = {{3}}> {{
+        rows = Loop(count, "") <body = outer(int64 i, bool c) => (bool more, float[3, {COUNT}] inner) {{
+            more = Identity(c)
+            inner = Loop(count, "") <body = body(int64 j, bool d) => (bool on, float[{COUNT}] row) {{
+                on = Identity(d)
+                row = If(go) <
+                    then_branch = t() => (a) {{ a = RandomNormal<shape = [{COUNT}], seed = 1.0>() }},
+                    else_branch = e() => (b) {{ b = RandomUniform<shape = [{COUNT}]>() }}>
+            }}>
+        }}>
+    }}"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--unroll"]])
+def test_each_iteration_draws_afresh(draw, flags):
+    (rows,) = draw(text_model(NESTED), {"go": np.array(True)}, flags)
+    rows = rows.reshape(9, COUNT)
+    assert abs(rows @ rows.T / COUNT - np.eye(9)).max() < MARGIN * 2**0.5
+
+
+def test_neighbouring_seeds_give_unrelated_draws(tmp_path):
+    model, _ = single_op("RandomNormal", shape=[COUNT])
+    feeds = [{"seed": np.int32([seed])} for seed in range(4)]
+    rows = np.concatenate(run_converted(convert(model, tmp_path, "onert", SEEDED), feeds))
+    assert abs(rows @ rows.T / COUNT - np.eye(4)).max() < MARGIN * 2**0.5
+
+
+@pytest.mark.parametrize("target", ["onert", "one"])
+def test_a_target_without_a_kernel_refuses_and_names_both_flags(target):
+    refused = refusal(single_op("RandomNormal", shape=[2])[0], target)
+    assert refused.codes() == ["seeded-random"]
+    assert "--seed-input" in refused.stderr and "--allow seeded-random" in refused.stderr
+
+
+def test_the_seed_needs_a_name_of_its_own():
+    model, _ = single_op("Bernoulli", dynamic(np.float32([0.5])))
+    for name in ("x0", "y0"):
+        assert refusal(model, flags=["--seed-input", name], exit_code=2).codes() == ["bad-usage"]

@@ -73,18 +73,18 @@ def test_multinomial(draw):
     assert set(y.ravel()) == {1, 2} and abs(np.mean(y == 2) - 0.75) < MARGIN / 2
 
 
-NESTED = f"""
-    g(bool go) => (rows) <int64 count = {{3}}> {{
-        rows = Loop(count, "") <body = outer(int64 i, bool c) => (bool more, float[3, {COUNT}] inner) {{
+NESTED = """
+    g(bool go) => (rows) <int64 count = {3}> {
+        rows = Loop(count, "") <body = outer(int64 i, bool c) => (bool more, inner) {
             more = Identity(c)
-            inner = Loop(count, "") <body = body(int64 j, bool d) => (bool on, float[{COUNT}] row) {{
+            inner = Loop(count, "") <body = body(int64 j, bool d) => (bool on, row) {
                 on = Identity(d)
                 row = If(go) <
-                    then_branch = t() => (a) {{ a = RandomNormal<shape = [{COUNT}], seed = 1.0>() }},
-                    else_branch = e() => (b) {{ b = RandomUniform<shape = [{COUNT}]>() }}>
-            }}>
-        }}>
-    }}"""
+                    then_branch = t() => (a) { a = RandomNormal<shape = [COUNT], seed = 1.0>() },
+                    else_branch = e() => (b) { b = RandomUniform<shape = [COUNT]>() }>
+            }>
+        }>
+    }""".replace("COUNT", str(COUNT))
 
 
 @pytest.mark.parametrize("flags", [[], ["--unroll"]])

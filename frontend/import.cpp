@@ -102,6 +102,7 @@ ImportedModel importModel(const std::filesystem::path& path, const ImportOptions
     } else {
         imported = importCut(file, options, diagnostics);
     }
+    file.requireCurrent();
     imported.files = file.paths();
     return imported;
 }

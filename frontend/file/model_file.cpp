@@ -126,13 +126,11 @@ void collectLocations(const onnx::GraphProto& graph, Locations& locations) {
 ModelFile::ModelFile(const fs::path& path)
     : path_(path), file_(std::make_shared<InputFile>(path, "")),
       model_(std::make_unique<onnx::ModelProto>()) {
-    file_->withMapping([&](std::span<const std::byte> bytes) {
-        const auto skeleton = withoutPayloads(bytes);
-        if (!skeleton || !model_->ParseFromString(*skeleton) || !model_->has_graph()) {
-            fail(Reason::MalformedModel, "'{}' is not an ONNX model: {}", path.string(),
-                 describeOtherFile(bytes));
-        }
-    });
+    const auto skeleton = withoutPayloads(*file_);
+    if (!skeleton || !model_->ParseFromString(*skeleton) || !model_->has_graph()) {
+        fail(Reason::MalformedModel, "'{}' is not an ONNX model: {}", path.string(),
+             describeOtherFile(*file_));
+    }
     resolvePackedTypes(*model_);
 }
 
@@ -151,6 +149,13 @@ std::vector<fs::path> ModelFile::paths() const {
         all.push_back(path_.parent_path() / location);
     }
     return all;
+}
+
+void ModelFile::requireCurrent() const {
+    file_->requireCurrent();
+    for (const auto& entry : externalFiles_) {
+        entry.second->requireCurrent();
+    }
 }
 
 Constant ModelFile::constant(const onnx::TensorProto& tensor) {

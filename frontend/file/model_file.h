@@ -26,6 +26,9 @@ public:
     const onnx::ModelProto& model() const { return *model_; }
     /// The model and its external data files, also those of tensors that nothing reads.
     std::vector<std::filesystem::path> paths() const;
+    /// External data is opened on first use. This fails unless all files that are open still have
+    /// their names and their contents, and so belong to one version of the model.
+    void requireCurrent() const;
 
     Constant constant(const onnx::TensorProto& tensor);
     Constant constant(const onnx::SparseTensorProto& tensor);

@@ -1,5 +1,7 @@
 #include "frontend/file/other_files.h"
 
+#include "frontend/file/input_file.h"
+
 #include <algorithm>
 #include <array>
 
@@ -7,6 +9,9 @@ namespace circlet::frontend {
 namespace {
 
 using namespace std::string_view_literals;
+
+/// So much of a file's start is enough to tell its format.
+constexpr std::uint64_t kHeadBytes = 4096;
 
 struct Signature {
     std::size_t offset;
@@ -48,8 +53,10 @@ const Signature* findIn(std::span<const Signature> formats, std::string_view byt
 
 } // namespace
 
-std::string_view describeOtherFile(std::span<const std::byte> file) {
-    const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
+std::string_view describeOtherFile(const InputFile& file) {
+    std::string head(std::min(file.size(), kHeadBytes), '\0');
+    file.read(0, std::as_writable_bytes(std::span(head)));
+    const std::string_view bytes = head;
     const std::size_t blanks =
         std::min(bytes.find_first_not_of("\xef\xbb\xbf \t\r\n"), bytes.size());
     for (const Signature* format :
@@ -58,7 +65,7 @@ std::string_view describeOtherFile(std::span<const std::byte> file) {
             return format->description;
         }
     }
-    return file.empty() ? "it is empty"sv : "it is cut off, or in another format"sv;
+    return bytes.empty() ? "it is empty"sv : "it is cut off, or in another format"sv;
 }
 
 } // namespace circlet::frontend

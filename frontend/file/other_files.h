@@ -1,11 +1,12 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
 namespace circlet::frontend {
 
+class InputFile;
+
 /// What a file that is no ONNX model seems to be, as in "it is empty".
-std::string_view describeOtherFile(std::span<const std::byte> file);
+std::string_view describeOtherFile(const InputFile& file);
 
 } // namespace circlet::frontend

@@ -3,23 +3,58 @@
 #include "frontend/file/input_file.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/unknown_field_set.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <exception>
 
 namespace circlet::frontend {
 namespace {
 
 namespace pb = google::protobuf;
 using Wire = pb::internal::WireFormatLite;
-using Bytes = std::span<const std::byte>;
 
 /// Anything shorter is cheaper to copy than to look into.
 constexpr int kLargeField = 1024;
-/// Touching a byte maps many pages around it, so each field this long adds to the process's memory.
-constexpr int kHugeField = 1 << 18;
 /// As in Protobuf's own parser.
 constexpr int kMaxDepth = 100;
+
+/// Feeds a file to Protobuf, and reads nothing of what that skips.
+class FileStream final : public pb::io::CopyingInputStream {
+public:
+    explicit FileStream(const InputFile& file) : file_(file) {}
+
+    /// Protobuf is not written for exceptions, so a failure waits until `rethrow`.
+    int Read(void* buffer, int size) override {
+        const std::uint64_t start = position_;
+        const int count = Skip(size);
+        try {
+            file_.read(start, std::span(static_cast<std::byte*>(buffer), count));
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+        return failure_ ? -1 : count;
+    }
+
+    int Skip(int count) override {
+        const std::uint64_t skipped = std::min<std::uint64_t>(count, file_.size() - position_);
+        position_ += skipped;
+        return static_cast<int>(skipped);
+    }
+
+    void rethrow() const {
+        if (failure_) {
+            std::rethrow_exception(failure_);
+        }
+    }
+
+private:
+    const InputFile& file_;
+    std::uint64_t position_ = 0;
+    std::exception_ptr failure_;
+};
 
 /// The fields that hold a tensor's elements exactly as they lie in memory.
 bool isPayload(const pb::FieldDescriptor& field) {
@@ -32,7 +67,7 @@ bool isPayload(const pb::FieldDescriptor& field) {
 }
 
 /// Fields for a TensorProto; messages merge by concatenation.
-std::string referenceTo(std::ptrdiff_t offset, std::size_t length) {
+std::string referenceTo(int offset, int length) {
     onnx::TensorProto tensor;
     const auto add = [&](std::string_view key, const std::string& value) {
         onnx::StringStringEntryProto& entry = *tensor.add_external_data();
@@ -45,58 +80,67 @@ std::string referenceTo(std::ptrdiff_t offset, std::size_t length) {
     return tensor.SerializeAsString();
 }
 
-std::string lengthDelimited(int number, const std::string& contents) {
-    pb::UnknownFieldSet field;
-    field.AddLengthDelimited(number, contents);
-    std::string bytes;
-    std::ignore = field.SerializeToString(&bytes);
-    return bytes;
+std::optional<std::string> strip(pb::io::CodedInputStream& in, int length,
+                                 const pb::Descriptor& type, int depth);
+
+/// Copies the next field of a message. False if it is malformed.
+bool stripField(pb::io::CodedInputStream& in, pb::io::CodedOutputStream& out,
+                const pb::Descriptor& type, int depth) {
+    const std::uint32_t tag = in.ReadTag();
+    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
+        return Wire::SkipField(&in, tag, &out);
+    }
+    int length = 0;
+    if (!in.ReadVarintSizeAsInt(&length) || length > in.BytesUntilLimit()) {
+        return false;
+    }
+    const pb::FieldDescriptor* field =
+        length >= kLargeField ? type.FindFieldByNumber(Wire::GetTagFieldNumber(tag)) : nullptr;
+    if (field && isPayload(*field)) {
+        out.WriteString(referenceTo(in.CurrentPosition(), length));
+        return in.Skip(length);
+    }
+    std::optional<std::string> contents;
+    if (field && field->message_type() && depth < kMaxDepth) {
+        contents = strip(in, length, *field->message_type(), depth + 1);
+    } else if (!in.ReadString(&contents.emplace(), length)) {
+        return false;
+    }
+    if (contents) {
+        Wire::WriteBytes(Wire::GetTagFieldNumber(tag), *contents, &out);
+    }
+    return contents.has_value();
 }
 
-std::optional<std::string> strip(Bytes message, const pb::Descriptor& type,
-                                 const std::byte* fileStart, int depth) {
-    pb::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(message.data()),
-                                static_cast<int>(message.size()));
+std::optional<std::string> strip(pb::io::CodedInputStream& in, int length,
+                                 const pb::Descriptor& type, int depth) {
+    const auto outerLimit = in.PushLimit(length);
     std::string result;
-    while (in.CurrentPosition() < std::ssize(message)) {
-        const int start = in.CurrentPosition();
-        const std::uint32_t tag = in.ReadTag();
-        const bool delimited = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
-        int length = 0;
-        if (delimited ? !in.ReadVarintSizeAsInt(&length) || !in.Skip(length)
-                      : !Wire::SkipField(&in, tag)) {
-            return std::nullopt;
-        }
-        const Bytes contents = message.subspan(in.CurrentPosition() - length, length);
-        const pb::FieldDescriptor* field =
-            length >= kLargeField ? type.FindFieldByNumber(Wire::GetTagFieldNumber(tag)) : nullptr;
-
-        if (field && isPayload(*field)) {
-            result += referenceTo(contents.data() - fileStart, contents.size());
-            if (length >= kHugeField) {
-                InputFile::release({fileStart, contents.data()});
-            }
-        } else if (field && field->message_type() && depth < kMaxDepth) {
-            const auto inner = strip(contents, *field->message_type(), fileStart, depth + 1);
-            if (!inner) {
+    {
+        pb::io::StringOutputStream sink(&result);
+        pb::io::CodedOutputStream out(&sink);
+        while (in.BytesUntilLimit() > 0) {
+            if (!stripField(in, out, type, depth)) {
                 return std::nullopt;
             }
-            result += lengthDelimited(field->number(), *inner);
-        } else {
-            result.append(reinterpret_cast<const char*>(message.data()) + start,
-                          in.CurrentPosition() - start);
         }
     }
+    in.PopLimit(outerLimit);
     return result;
 }
 
 } // namespace
 
-std::optional<std::string> withoutPayloads(std::span<const std::byte> file) {
-    if (file.size() > INT32_MAX) { // Protobuf's limit
+std::optional<std::string> withoutPayloads(const InputFile& file) {
+    if (file.size() >= INT32_MAX) { // Protobuf's limit
         return std::nullopt;
     }
-    return strip(file, *onnx::ModelProto::descriptor(), file.data(), 0);
+    FileStream stream(file);
+    pb::io::CopyingInputStreamAdaptor buffered(&stream);
+    pb::io::CodedInputStream in(&buffered);
+    auto model = strip(in, static_cast<int>(file.size()), *onnx::ModelProto::descriptor(), 0);
+    stream.rethrow();
+    return model;
 }
 
 } // namespace circlet::frontend

@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr mode_t kMode = 0666;
+constexpr std::string_view kTemporaryPrefix = ".circlet-";
 /// The only way for an ordinary user to give an open file a name.
 constexpr const char* kOpenFiles = "/proc/self/fd";
 
@@ -28,10 +29,15 @@ int openUnnamed(const fs::path& folder) {
 } // namespace
 
 fs::path temporaryBeside(const fs::path& path) {
-    return path.parent_path() / fmt::format(".circlet-{:08x}.tmp", std::random_device()());
+    return path.parent_path() /
+           fmt::format("{}{:08x}.tmp", kTemporaryPrefix, std::random_device()());
 }
 
-OutputFile::OutputFile(const fs::path& path, std::uint64_t size) {
+bool isTemporary(const fs::path& path) {
+    return path.filename().string().starts_with(kTemporaryPrefix) && path.extension() == ".tmp";
+}
+
+OutputFile::OutputFile(const fs::path& path, std::uint64_t size, const fs::path& folder) {
     // A link keeps pointing at the output.
     std::error_code error;
     path_ = fs::weakly_canonical(fs::absolute(path), error);
@@ -42,8 +48,8 @@ OutputFile::OutputFile(const fs::path& path, std::uint64_t size) {
     if (fs::exists(path_, error) && !fs::is_regular_file(path_, error)) {
         fail(Reason::UnwritableOutput, "'{}' exists and is not a file", path.string());
     }
-    temporary_ = temporaryBeside(path_);
-    descriptor_ = openUnnamed(path_.parent_path());
+    temporary_ = temporaryBeside(folder.empty() ? path_ : folder / path_.filename());
+    descriptor_ = openUnnamed(temporary_.parent_path());
     if (descriptor_ < 0) {
         descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kMode);
         isNamed_ = descriptor_ >= 0;

@@ -8,12 +8,15 @@ namespace circlet::backend {
 
 /// A hidden, random name in the folder of `path`.
 std::filesystem::path temporaryBeside(const std::filesystem::path& path);
+bool isTemporary(const std::filesystem::path& path);
 
 /// A file that takes its name only when it is complete. Until then it has no name, so not even a
 /// kill leaves anything behind. On a file system without such files it has a hidden name.
 class OutputFile {
 public:
-    OutputFile(const std::filesystem::path& path, std::uint64_t size);
+    /// `folder`, if given, stands in for that of `path`, which then need not exist yet.
+    OutputFile(const std::filesystem::path& path, std::uint64_t size,
+               const std::filesystem::path& folder = {});
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();

@@ -6,6 +6,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 namespace circlet::backend {
 namespace {
@@ -43,16 +46,41 @@ private:
     fs::path path_;
 };
 
-/// Whether replacing it loses nothing but an earlier conversion.
+/// Makes the writers of one package take turns, where its file system has locks for directories.
+class DirectoryLock {
+public:
+    explicit DirectoryLock(const fs::path& directory)
+        : descriptor_(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+        while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+        }
+    }
+    DirectoryLock(const DirectoryLock&) = delete;
+    DirectoryLock& operator=(const DirectoryLock&) = delete;
+    ~DirectoryLock() { ::close(descriptor_); }
+
+private:
+    int descriptor_;
+};
+
+/// Whether replacing it loses nothing but an earlier conversion, or one that is under way.
 bool isReplaceable(const fs::path& directory, const checkers::Format& format) {
+    const std::string model = packagedModelName(format);
     const auto isOurs = [&](const fs::directory_entry& entry) {
         const fs::path name = entry.path().lexically_relative(directory);
-        return name == packagedModelName(format) || name == kManifestPath ||
+        return name == model || name == kManifestPath || isTemporary(name) ||
                (name == fs::path(kManifestPath).parent_path() && entry.is_directory());
     };
+    // The manifest is written first, so a model without one is the user's.
     return fs::is_directory(directory) &&
-           (fs::is_empty(directory) || fs::exists(directory / kManifestPath)) &&
+           (!fs::exists(directory / model) || fs::exists(directory / kManifestPath)) &&
            std::ranges::all_of(fs::recursive_directory_iterator(directory), isOurs);
+}
+
+void requireReplaceable(const fs::path& directory, const checkers::Format& format) {
+    if (!isReplaceable(directory, format)) {
+        fail(Reason::UnwritableOutput, "'{}' exists and is not a package that circlet wrote",
+             directory.string());
+    }
 }
 
 /// The format lets a single model leave these out, but onert's Python binding then cannot run it.
@@ -80,6 +108,41 @@ fs::path resolved(const fs::path& path) {
     return full.has_filename() ? full : full.parent_path();
 }
 
+void replacePackage(const CircleFile& file, const checkers::Format& format,
+                    const fs::path& directory, const WriteProgress& progress) {
+    requireReplaceable(directory, format);
+    OutputFile output(directory / packagedModelName(format), file.size);
+    stream(file, output, progress);
+
+    const DirectoryLock lock(directory);
+    writeManifest(file, format, directory / kManifestPath);
+    output.commit();
+}
+
+void createPackage(const CircleFile& file, const checkers::Format& format,
+                   const fs::path& directory, const WriteProgress& progress) {
+    // The long part comes first, while there is nothing that a kill would leave behind.
+    const std::string model = packagedModelName(format);
+    OutputFile output(directory / model, file.size, directory.parent_path());
+    stream(file, output, progress);
+
+    const Staging staging(directory);
+    output.commitAs(staging.path() / model);
+    writeManifest(file, format, staging.path() / kManifestPath);
+    try {
+        fs::rename(staging.path(), directory);
+    } catch (const fs::filesystem_error&) {
+        if (!fs::exists(directory)) {
+            throw;
+        }
+        // Another writer has made it meanwhile.
+        const DirectoryLock lock(directory);
+        requireReplaceable(directory, format);
+        writeManifest(file, format, directory / kManifestPath);
+        fs::rename(staging.path() / model, directory / model);
+    }
+}
+
 } // namespace
 
 std::string packagedModelName(const checkers::Format& format) {
@@ -90,24 +153,11 @@ void writePackage(const CircleFile& file, const checkers::Format& format, const 
                   const WriteProgress& progress) {
     try {
         const fs::path directory = resolved(path);
-        if (fs::exists(directory) && !isReplaceable(directory, format)) {
-            fail(Reason::UnwritableOutput, "'{}' exists and is not a package that circlet wrote",
-                 path.string());
+        if (fs::exists(directory)) {
+            replacePackage(file, format, directory, progress);
+        } else {
+            createPackage(file, format, directory, progress);
         }
-        const std::string model = packagedModelName(format);
-        // The long part comes first, while there is nothing that a kill would leave behind.
-        const bool exists = fs::exists(directory);
-        OutputFile output(exists ? directory / model : directory, file.size);
-        stream(file, output, progress);
-        if (exists) {
-            writeManifest(file, format, directory / kManifestPath);
-            output.commit();
-            return;
-        }
-        const Staging staging(directory);
-        output.commitAs(staging.path() / model);
-        writeManifest(file, format, staging.path() / kManifestPath);
-        fs::rename(staging.path(), directory);
     } catch (const fs::filesystem_error& error) {
         fail(Reason::UnwritableOutput, "cannot write '{}': {}", path.string(),
              error.code().message());

@@ -56,10 +56,6 @@ ModelWriter::ModelWriter(const Graph& main, const checkers::Target& target)
     : target_(target), names_(main) {}
 
 std::uint32_t ModelWriter::bufferFor(const Constant& data) {
-    // Buffer 0 is the empty one, which all other tensors refer to.
-    if (data.byteSize() == 0 && !target_.emptyTensorsMayHaveData) {
-        return 0;
-    }
     const auto [entry, isNew] =
         buffers_.try_emplace(data.digest(), static_cast<std::uint32_t>(buffers_.size() + 1));
     if (isNew) {
@@ -110,7 +106,10 @@ flatbuffers::Offset<circle::OperatorCode> ModelWriter::writeCode(checkers::Built
                                       customName, version, code);
 }
 
-CircleFile ModelWriter::finish() && {
+CircleFile ModelWriter::finish(std::string_view options) && {
+    out_.ForceVectorAlignment(options.size(), 1, kAlignment);
+    const auto optionBytes =
+        out_.CreateVector(reinterpret_cast<const std::uint8_t*>(options.data()), options.size());
     const auto placeholder = out_.CreateVector(std::vector<std::uint8_t>{});
     std::vector buffers{circle::CreateBuffer(out_)};
     const bool byOffset =
@@ -120,6 +119,10 @@ CircleFile ModelWriter::finish() && {
         buffers.push_back(byOffset ? circle::CreateBuffer(out_, 0, 1, payload.data.byteSize())
                                    : circle::CreateBuffer(out_, placeholder));
     }
+    const std::vector metadata{circle::CreateMetadataDirect(
+        out_, kOptionsMetadata, static_cast<std::uint32_t>(buffers.size()))};
+    buffers.push_back(circle::CreateBuffer(out_, optionBytes));
+
     std::vector<flatbuffers::Offset<circle::OperatorCode>> codes;
     codes.reserve(codes_.size());
     for (const checkers::Builtin builtin : codes_) {
@@ -127,7 +130,8 @@ CircleFile ModelWriter::finish() && {
     }
     const checkers::Format& format = target_.format;
     out_.Finish(circle::CreateModelDirect(out_, format.version, &codes, &subgraphs_, "circlet",
-                                          &buffers, signatures_.empty() ? nullptr : &signatures_),
+                                          &buffers, &metadata,
+                                          signatures_.empty() ? nullptr : &signatures_),
                 format.identifier);
 
     const auto bytes = std::as_bytes(std::span(out_.GetBufferPointer(), out_.GetSize()));
@@ -137,10 +141,10 @@ CircleFile ModelWriter::finish() && {
     return std::move(file_);
 }
 
-CircleFile layOut(const Graph& graph, const checkers::Target& target) {
+CircleFile layOut(const Graph& graph, const checkers::Target& target, std::string_view options) {
     ModelWriter model(graph, target);
     writeMainSubgraph(graph, model);
-    CircleFile file = std::move(model).finish();
+    CircleFile file = std::move(model).finish(options);
     file.inputCount = graph.inputCount();
     file.outputCount = graph.outputs.size();
     return file;

@@ -29,7 +29,7 @@ public:
     /// Does nothing if the format has no use for one.
     void addSignature(const Endpoints& inputs, const Endpoints& outputs);
 
-    CircleFile finish() &&;
+    CircleFile finish(std::string_view options) &&;
 
 private:
     flatbuffers::Offset<circle::OperatorCode> writeCode(checkers::Builtin builtin);

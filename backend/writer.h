@@ -24,8 +24,11 @@ struct CircleFile {
     std::size_t outputCount = 0;
 };
 
-/// The target must accept every node. Reads no weights.
-CircleFile layOut(const Graph& graph, const checkers::Target& target);
+/// The name of the metadata that says which options a file was converted with.
+inline constexpr const char* kOptionsMetadata = "circlet.options";
+
+/// The target must accept every node. Reads no weights. `options` becomes that metadata.
+CircleFile layOut(const Graph& graph, const checkers::Target& target, std::string_view options);
 
 /// Hears, from any thread, which share of a file is written.
 using WriteProgress = std::function<void(double done)>;

@@ -14,6 +14,7 @@
 #include "passes/simplify/divisions.h"
 #include "passes/simplify/simplify.h"
 #include "passes/weights/compress.h"
+#include "passes/weights/scaled_results.h"
 
 #include <array>
 
@@ -59,7 +60,8 @@ std::span<const Pass> pipeline() {
 
 std::set<std::string_view> optionalRuleNames() {
     std::set<std::string_view> names{kIntegerKernelRule, kDivisionRule};
-    for (const Rule& rule : joined(allSimplifications(), allForms())) {
+    for (const Rule& rule :
+         joined(joined(allSimplifications(), allForms()), resultScalingRules())) {
         names.insert(rule.name);
     }
     for (const Rule& rule : joined(deviceRemedies(), deviceSimplifications())) {
@@ -68,8 +70,8 @@ std::set<std::string_view> optionalRuleNames() {
     return names;
 }
 
-Graph runPipeline(Graph graph, const PassContext& context) {
-    for (const Pass& pass : pipeline()) {
+Graph runPasses(std::span<const Pass> passes, Graph graph, const PassContext& context) {
+    for (const Pass& pass : passes) {
         const auto run = [&] { graph = pass.run(std::move(graph), context); };
         if (context.statistics) {
             context.statistics->record(pass.name, run);

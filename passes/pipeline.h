@@ -15,7 +15,8 @@ std::span<const Pass> pipeline();
 /// The rules that the options can switch off.
 std::set<std::string_view> optionalRuleNames();
 
-/// Unless `context.diagnostics` is blocked afterwards, the target can run every node.
-Graph runPipeline(Graph graph, const PassContext& context);
+/// `passes` is the pipeline, or a front part of it. Unless `context.diagnostics` is blocked after
+/// the whole, the target can run every node.
+Graph runPasses(std::span<const Pass> passes, Graph graph, const PassContext& context);
 
 } // namespace circlet::passes

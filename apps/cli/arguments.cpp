@@ -92,6 +92,11 @@ int parseThreads(const std::string& text) {
 
 } // namespace
 
+Flag modelFlag(std::string_view name) {
+    const std::vector<Flag> flags = modelFlags();
+    return *std::ranges::find(flags, name, &Flag::name);
+}
+
 CommandLine::CommandLine(const Syntax& syntax, const Arguments& arguments) : arguments_(arguments) {
     const std::vector<Flag> flags =
         joined(ownFlags(syntax), syntax.takesModelOptions ? modelFlags() : std::vector<Flag>());

@@ -17,6 +17,9 @@ struct Flag {
 
 inline constexpr Flag kJsonFlag{"json", "", "print the report as JSON"};
 
+/// The flag of the model option that has this name.
+Flag modelFlag(std::string_view name);
+
 /// What a command takes, and what its --help says.
 struct Syntax {
     std::string_view program = "circlet";

@@ -30,6 +30,7 @@ ExitCode runBatch(const Arguments& arguments);
 
 /// Under this name, the program takes the arguments of ONE's converter and gives its exit codes.
 inline constexpr std::string_view kOnnx2CircleName = "onnx2circle";
-int runOnnx2Circle(const Arguments& arguments);
+inline constexpr int kOnnx2CircleFailure = 255;
+ExitCode runOnnx2Circle(const Arguments& arguments);
 
 } // namespace circlet::cli

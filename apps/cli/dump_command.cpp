@@ -6,11 +6,11 @@
 #include "apps/library/listing/from_graph.h"
 #include "apps/library/listing/open.h"
 #include "apps/library/listing/text.h"
-#include "apps/library/stages.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
 
 #include <iostream>
+#include <utility>
 
 namespace circlet::cli {
 namespace {
@@ -63,10 +63,9 @@ std::string textOf(backend::Listing listing, const CommandLine& line) {
 }
 
 ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
-    ConvertReport report = emptyReport(options);
-    const Graph graph = graphAfter(line.value("after", kImportStep), options, report.diagnostics);
+    const auto [report, graph] = convertUpTo(line.value("after", kImportStep), options);
     std::cerr << diagnosticsText(report);
-    if (!report.diagnostics.has(Severity::Invalid)) {
+    if (!graph.outputs.empty() && !report.diagnostics.has(Severity::Invalid)) {
         std::cout << textOf(listGraph(graph), line);
     } else if (line.has("json")) {
         std::cout << failureJson(report);
@@ -82,7 +81,8 @@ ExitCode dumpFile(const CommandLine& line) {
         fail(Reason::BadUsage, "--format dot goes with neither --summary nor --json");
     }
     ExitCode code = ExitCode::Success;
-    withThreads(options.threads, [&] {
+    // The conversion shares the arena of the listing.
+    withThreads(std::exchange(options.threads, 0), [&] {
         if (isConvertedFile(options.input)) {
             requireNoOptionForOnnx(line);
             std::cout << textOf(openListing(options.input), line);

@@ -109,6 +109,7 @@ std::string listingJson(const Listing& listing) {
 std::string summaryJson(const Summary& summary) {
     Json document = withTotals(Json::object(), summary.totals);
     document["dynamic"] = summary.hasDynamicSizes;
+    document["options"] = summary.flags;
     document["operators"] = listOf(summary.operators, [](const auto& entry) {
         return withTotals({{"op", entry.first}}, entry.second);
     });

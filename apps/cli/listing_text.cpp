@@ -1,7 +1,7 @@
 #include "apps/cli/listing_report.h"
 #include "apps/cli/terminal.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -55,6 +55,11 @@ int shownDepth(const std::vector<Summary::Scope>& scopes) {
 std::string omissionText(std::size_t total, std::size_t shown) {
     return total > shown ? fmt::format("  ... and {} more; --json lists them all\n", total - shown)
                          : "";
+}
+
+std::string flagsText(const std::vector<std::string>& flags) {
+    const std::string line = fmt::to_string(fmt::join(flags, " "));
+    return flags.empty() ? "" : fmt::format("\nConverted with {}\n", printable(line));
 }
 
 std::string sectionText(std::string_view title, const std::string& lines, std::size_t total) {
@@ -135,7 +140,8 @@ std::string summaryText(const Summary& summary) {
         }
     }
     return table.text(0) + omissionText(summary.scopes.size(), shown) +
-           (summary.hasDynamicSizes ? "\nThe multiply-adds take each dynamic size as 1.\n" : "");
+           (summary.hasDynamicSizes ? "\nThe multiply-adds take each dynamic size as 1.\n" : "") +
+           flagsText(summary.flags);
 }
 
 std::string comparisonText(const Comparison& comparison) {

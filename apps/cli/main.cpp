@@ -7,6 +7,8 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <iostream>
+#include <sstream>
 #include <sys/resource.h>
 
 namespace circlet::cli {
@@ -24,15 +26,14 @@ constexpr auto kCommands = std::to_array<Command>({
     {"batch", "Convert many models, and compare the results with golden files", runBatch},
 });
 
-void printHelp(std::FILE* stream) {
-    fmt::print(stream, "circlet converts ONNX models to Circle files that run.\n\n"
-                       "Usage: circlet COMMAND [OPTIONS]\n"
-                       "       circlet --help | --version\n\nCommands:\n");
+void printHelp(std::ostream& stream) {
+    stream << "circlet converts ONNX models to Circle files that run.\n\n"
+              "Usage: circlet COMMAND [OPTIONS]\n"
+              "       circlet --help | --version\n\nCommands:\n";
     for (const Command& command : kCommands) {
-        fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+        stream << fmt::format("  {:<10}{}\n", command.name, command.summary);
     }
-    fmt::print(stream,
-               "\nExample:\n  circlet convert model.onnx\n\nEach command has its own --help.\n");
+    stream << "\nExample:\n  circlet convert model.onnx\n\nEach command has its own --help.\n";
 }
 
 void prepareProcess() {
@@ -47,25 +48,36 @@ void prepareProcess() {
 
 ExitCode run(const Arguments& arguments) {
     if (arguments.empty()) {
-        printHelp(stderr);
+        printHelp(std::cerr);
         return ExitCode::Invalid;
     }
     const std::string& first = arguments.front();
     if (first == "--help" || first == "-h") {
-        printHelp(stdout);
+        printHelp(std::cout);
         return ExitCode::Success;
     }
     if (first == "--version") {
-        fmt::print("circlet {}\n", CIRCLET_VERSION);
+        std::cout << "circlet " CIRCLET_VERSION "\n";
         return ExitCode::Success;
     }
     const auto* command = std::ranges::find(kCommands, first, &Command::name);
     if (command == kCommands.end()) {
-        fmt::print(stderr, "circlet: there is no command '{}'\n\n", printable(first));
-        printHelp(stderr);
+        std::cerr << "circlet: there is no command '" << printable(first) << "'\n\n";
+        printHelp(std::cerr);
         return ExitCode::Invalid;
     }
     return command->run({arguments.begin() + 1, arguments.end()});
+}
+
+/// Says why, if it fails.
+bool writeStandardOutput(std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+        std::fflush(stdout) == 0) {
+        return true;
+    }
+    const std::string reason = std::generic_category().message(errno);
+    std::cerr << "circlet: cannot write to standard output: " << reason << '\n';
+    return false;
 }
 
 } // namespace
@@ -75,8 +87,15 @@ int main(int count, char** values) {
     using namespace circlet::cli;
     prepareProcess();
     const Arguments arguments(values + 1, values + count);
-    if (std::filesystem::path(values[0]).filename() == kOnnx2CircleName) {
-        return runOnnx2Circle(arguments);
+    const bool isStandIn = std::filesystem::path(values[0]).filename() == kOnnx2CircleName;
+
+    // What a command prints is written in one place, so that no failure to write goes unseen.
+    std::stringbuf printed;
+    std::streambuf* const original = std::cout.rdbuf(&printed);
+    ExitCode code = isStandIn ? runOnnx2Circle(arguments) : run(arguments);
+    std::cout.rdbuf(original);
+    if (!writeStandardOutput(printed.view())) {
+        code = ExitCode::Invalid;
     }
-    return static_cast<int>(run(arguments));
+    return isStandIn && code != ExitCode::Success ? kOnnx2CircleFailure : static_cast<int>(code);
 }

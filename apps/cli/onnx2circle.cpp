@@ -1,7 +1,6 @@
 // What the program does when it is called by the name of ONE's converter.
 #include "apps/cli/arguments.h"
 #include "apps/cli/report_text.h"
-#include "apps/library/stages.h"
 #include "apps/library/text_file.h"
 #include "ir/support/error.h"
 #include "passes/pipeline.h"
@@ -13,7 +12,6 @@
 namespace circlet::cli {
 namespace {
 
-constexpr int kFailure = 255;
 constexpr std::string_view kIgnored = "accepted, with no effect";
 
 const Syntax kSyntax{
@@ -32,6 +30,10 @@ const Syntax kSyntax{
             {"save_intermediate", "", kIgnored},
             {"experimental_disable_batchmatmul_unfold", "", kIgnored},
             {"check_rawprocessed", "", kIgnored},
+            // The hints of refusals name these.
+            modelFlag("allow"),
+            modelFlag("seed-input"),
+            modelFlag("strict"),
             {"version", "", "print the name and the version"},
             {"version_only", "", "print the version"},
         },
@@ -42,9 +44,8 @@ const Syntax kSyntax{
 };
 
 void fixFirstDims(ConvertOptions& options) {
-    Diagnostics reportedByTheConversion;
-    for (const Type& input :
-         graphAfter(kImportStep, options, reportedByTheConversion).inputTypes()) {
+    // The conversion that follows reports any problems, here and below.
+    for (const Type& input : convertUpTo(kImportStep, options).graph.inputTypes()) {
         if (const std::string* name = input.rank() > 0 ? input.shape[0].symbolName() : nullptr) {
             options.import.dims[*name] = Interval::exactly(1);
         }
@@ -52,10 +53,8 @@ void fixFirstDims(ConvertOptions& options) {
 }
 
 void requireStaticShapes(const ConvertOptions& options) {
-    Diagnostics reportedByTheConversion;
-    const Graph model =
-        graphAfter(passes::pipeline().back().name, options, reportedByTheConversion);
-    if (reportedByTheConversion.blocked()) {
+    const auto [report, model] = convertUpTo(passes::pipeline().back().name, options);
+    if (!report.converted()) {
         return;
     }
     forEachGraph(model, [](const Graph& graph) {
@@ -86,7 +85,8 @@ ExitCode convertForOne(const CommandLine& line) {
         return ExitCode::Success;
     }
     const Arguments& files = line.operands(2, "an ONNX file and a Circle file");
-    ConvertOptions options{.input = files[0], .output = files[1], .target = "one"};
+    ConvertOptions options =
+        line.modelOptions({.input = files[0], .output = files[1], .target = "one"});
     options.import.unroll = line.has("unroll_rnn") || line.has("unroll_lstm");
     if (line.has("dynamic_batch_to_single_batch")) {
         fixFirstDims(options);
@@ -101,8 +101,8 @@ ExitCode convertForOne(const CommandLine& line) {
 
 } // namespace
 
-int runOnnx2Circle(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, convertForOne) == ExitCode::Success ? 0 : kFailure;
+ExitCode runOnnx2Circle(const Arguments& arguments) {
+    return runCommand(kSyntax, arguments, convertForOne);
 }
 
 } // namespace circlet::cli

@@ -1,7 +1,7 @@
 circlet_library(library)
 target_link_libraries(circlet_library
   PUBLIC circlet_checkers circlet_frontend circlet_passes
-  PRIVATE circlet_backend tomlplusplus::tomlplusplus)
+  PRIVATE circlet_backend nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 # The shipped profile is part of the program, which therefore needs no data files.
 file(READ profile/npu.toml npu_profile)

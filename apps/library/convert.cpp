@@ -1,5 +1,6 @@
 #include "apps/library/convert.h"
 
+#include "apps/library/option_record.h"
 #include "apps/library/profile/profile_file.h"
 #include "apps/library/weights.h"
 #include "backend/package.h"
@@ -9,7 +10,10 @@
 #include "ir/support/parallel.h"
 #include "passes/layout/channels_last.h"
 #include "passes/pipeline.h"
+#include "passes/weights/compress.h"
 #include "passes/weights/weight_log.h"
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
@@ -46,96 +50,165 @@ fs::path outputPath(const ConvertOptions& options) {
                : options.output;
 }
 
-void write(const backend::CircleFile& file, const ConvertOptions& options,
-           const checkers::Target& target, const fs::path& output) {
-    const auto progress = [&](double done) { options.progress("write", done); };
-    if (options.package) {
-        backend::writePackage(file, target.format, output, progress);
-    } else {
-        backend::write(file, output, progress);
+using Passes = std::span<const passes::Pass>;
+
+Passes passesUpTo(std::string_view step) {
+    const Passes all = passes::pipeline();
+    if (step == kImportStep) {
+        return {};
     }
+    const auto last = std::ranges::find(all, step, &passes::Pass::name);
+    if (last == all.end()) {
+        fail(Reason::BadUsage, "there is no pass '{}'; there are {}, {}", step, kImportStep,
+             fmt::join(std::views::transform(all, &passes::Pass::name), ", "));
+    }
+    return {all.begin(), last + 1};
 }
 
-enum class Goal : std::uint8_t { File, Verdict };
+enum class Goal : std::uint8_t { File, Verdict, Graph };
 
-void run(const ConvertOptions& options, Goal goal, passes::Statistics& statistics,
-         ConvertReport& report) {
-    const checkers::Target& target = checkers::targetNamed(options.target);
-
-    requireWeightFormat(target, options.passes.weights);
-    const auto profile =
-        options.profile.empty() ? std::nullopt : std::optional(readProfile(options.profile));
-
-    frontend::ImportOptions import = options.import;
-    import.leastInputSize = target.leastInputSize;
-    import.describesNodes = goal == Goal::Verdict || profile;
-    frontend::ImportedModel model;
-    statistics.record("import", [&] {
-        model = frontend::importModel(options.input, import, report.diagnostics);
-    });
-    report.opsBefore = std::move(model.opCounts);
-    report.nodes = std::move(model.nodes);
-    if (goal == Goal::File) {
-        report.output = outputPath(options);
-        requireNotAnInput(options.package
-                              ? report.output / backend::packagedModelName(target.format)
-                              : report.output,
-                          model.files);
-    }
-    if (report.diagnostics.has(Severity::Invalid)) {
-        return;
+/// The steps of one conversion. Every command takes the same ones, and stops at its goal.
+class Conversion {
+public:
+    Conversion(ConvertOptions options, Goal goal)
+        : options_(std::move(options)), goal_(goal),
+          statistics_([this](std::string_view step) { options_.progress(step, 0); }) {
+        for (const Reason loss : allLosses()) {
+            if (options_.strict && !options_.passes.accepts(loss)) {
+                report_.refusedLosses.insert(loss);
+            }
+        }
     }
 
-    passes::PassOptions passOptions = options.passes;
-    passOptions.channelsLast = passes::selectImages(model.graph, options.passes.channelsLast);
-    report.channelsLast = passOptions.channelsLast;
-
-    passes::WeightLog weightLog;
-    passes::PassContext context{target, report.diagnostics, passOptions, &statistics, &weightLog};
-    if (profile && !report.diagnostics.blocked()) {
-        context.placement = &report.placement.emplace(*profile, report.nodes);
-    }
-    // The passes run even after a refusal, to find the blockers that only the target knows of.
-    const Graph graph = passes::runPipeline(std::move(model.graph), context);
-    if (!report.converted()) {
-        return;
-    }
-    backend::CircleFile file;
-    statistics.record("lay-out", [&] { file = backend::layOut(graph, target); });
-    requireLoadableSize(target, file.size, [&](WeightFormat format) {
-        Diagnostics repeated;
-        passOptions.weights = format;
-        Graph again = frontend::importModel(options.input, import, repeated).graph;
-        again = passes::runPipeline(std::move(again), {target, repeated, passOptions});
-        return backend::layOut(again, target).size;
-    });
-    if (goal == Goal::File) {
-        statistics.record("write", [&] { write(file, options, target, report.output); });
-    } else if (options.passes.weights != WeightFormat::F32) {
-        backend::computeWeights(file); // Only that shows whether the format holds them.
+    /// Whatever goes wrong ends up in the report.
+    PartialConversion runTo(std::string_view step) && {
+        const auto start = std::chrono::steady_clock::now();
+        Graph graph;
+        try {
+            withThreads(options_.threads, [&] {
+                graph = transform(passesUpTo(step));
+                if (goal_ != Goal::Graph && report_.converted()) {
+                    finish(graph);
+                }
+            });
+        } catch (...) {
+            addCurrentException(report_.diagnostics);
+        }
+        report_.steps = statistics_.steps();
+        report_.seconds =
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        return {std::move(report_), std::move(graph)};
     }
 
-    describeInterface(graph, report);
-    report.opsAfter = file.operatorCounts;
-    report.origins = std::move(file.origins);
-    report.bytes = file.size;
-    report.weightError = weightLog.largestError();
-}
+private:
+    const checkers::Target& target() const { return checkers::targetNamed(options_.target); }
 
-ConvertReport reportOn(const ConvertOptions& options, Goal goal) {
-    const auto start = std::chrono::steady_clock::now();
-    ConvertReport report = emptyReport(options);
-    passes::Statistics statistics([&](std::string_view step) { options.progress(step, 0); });
-    try {
-        withThreads(options.threads, [&] { run(options, goal, statistics, report); });
-    } catch (...) {
-        addCurrentException(report.diagnostics);
+    Graph transform(Passes wanted) {
+        requireWeightFormat(target(), options_.passes.weights);
+        const auto profile =
+            options_.profile.empty() ? std::nullopt : std::optional(readProfile(options_.profile));
+        Graph graph = importModel();
+        if (report_.diagnostics.has(Severity::Invalid)) {
+            return {};
+        }
+        options_.passes.channelsLast = passes::selectImages(graph, options_.passes.channelsLast);
+        report_.channelsLast = options_.passes.channelsLast;
+
+        passes::PassContext context{target(), report_.diagnostics, options_.passes, &statistics_,
+                                    &weightLog_};
+        if (profile && !report_.diagnostics.blocked()) {
+            context.placement = &report_.placement.emplace(*profile, report_.nodes);
+        }
+        // The passes run even after a refusal, to find the blockers that only the target knows of.
+        graph = passes::runPasses(wanted, std::move(graph), context);
+
+        // A warning can wait until the weights are written, but a refusal must come before.
+        if (compresses() && report_.refusedLosses.contains(Reason::CompressedWeights)) {
+            passes::encodeUntilRounded(graph, weightLog_);
+            reportCompression();
+        }
+        return graph;
     }
-    report.steps = statistics.steps();
-    report.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    return report;
-}
+
+    Graph importModel() {
+        frontend::ImportOptions import = options_.import;
+        import.leastInputSize = target().leastInputSize;
+        import.describesNodes = goal_ == Goal::Verdict || !options_.profile.empty();
+        frontend::ImportedModel model;
+        statistics_.record("import", [&] {
+            model = frontend::importModel(options_.input, import, report_.diagnostics);
+        });
+        report_.opsBefore = std::move(model.opCounts);
+        report_.nodes = std::move(model.nodes);
+        if (goal_ == Goal::File) {
+            report_.output = outputPath(options_);
+            requireNotAnInput(options_.package
+                                  ? report_.output / backend::packagedModelName(target().format)
+                                  : report_.output,
+                              model.files);
+        }
+        return std::move(model.graph);
+    }
+
+    void finish(const Graph& graph) {
+        backend::CircleFile file;
+        statistics_.record("lay-out", [&] { file = layOut(graph); });
+        requireLoadableSize(target(), file.size,
+                            [&](WeightFormat format) { return sizeWith(format); });
+        if (goal_ == Goal::File) {
+            statistics_.record("write", [&] { write(file); });
+        } else if (compresses()) {
+            backend::computeWeights(file); // Only that shows whether the format holds them.
+        }
+        reportCompression();
+
+        describeInterface(graph, report_);
+        report_.opsAfter = file.operatorCounts;
+        report_.origins = std::move(file.origins);
+        report_.bytes = file.size;
+        report_.weightError = weightLog_.largestError();
+    }
+
+    backend::CircleFile layOut(const Graph& graph) const {
+        return backend::layOut(graph, target(), optionRecord(options_));
+    }
+
+    /// The size that the file would have with other weights.
+    std::uint64_t sizeWith(WeightFormat format) const {
+        ConvertOptions options = options_;
+        options.passes.weights = format;
+        options.strict = false;
+        Conversion other(std::move(options), Goal::Graph);
+        return other.layOut(other.transform(passes::pipeline())).size;
+    }
+
+    void write(const backend::CircleFile& file) const {
+        const auto progress = [&](double done) { options_.progress("write", done); };
+        if (options_.package) {
+            backend::writePackage(file, target().format, report_.output, progress);
+        } else {
+            backend::write(file, report_.output, progress);
+        }
+    }
+
+    bool compresses() const { return options_.passes.weights != WeightFormat::F32; }
+
+    void reportCompression() {
+        const bool roundsWeights = weightLog_.largestError() > 0;
+        if (roundsWeights || weightLog_.roundsInputs()) {
+            report_.diagnostics.add(
+                Reason::CompressedWeights,
+                fmt::format("--weights {} rounds {}", nameOf(options_.passes.weights),
+                            roundsWeights ? "weights" : "the inputs of matrix products"));
+        }
+    }
+
+    ConvertOptions options_;
+    Goal goal_;
+    ConvertReport report_;
+    passes::Statistics statistics_;
+    passes::WeightLog weightLog_;
+};
 
 } // namespace
 
@@ -154,16 +227,6 @@ bool ConvertReport::converted() const {
     });
 }
 
-ConvertReport emptyReport(const ConvertOptions& options) {
-    ConvertReport report;
-    for (const Reason loss : allLosses()) {
-        if (options.strict && !options.passes.accepts(loss)) {
-            report.refusedLosses.insert(loss);
-        }
-    }
-    return report;
-}
-
 void addCurrentException(Diagnostics& diagnostics) {
     try {
         throw;
@@ -177,11 +240,15 @@ void addCurrentException(Diagnostics& diagnostics) {
 }
 
 ConvertReport convert(const ConvertOptions& options) {
-    return reportOn(options, Goal::File);
+    return Conversion(options, Goal::File).runTo(passes::pipeline().back().name).report;
 }
 
 ConvertReport check(const ConvertOptions& options) {
-    return reportOn(options, Goal::Verdict);
+    return Conversion(options, Goal::Verdict).runTo(passes::pipeline().back().name).report;
+}
+
+PartialConversion convertUpTo(std::string_view step, const ConvertOptions& options) {
+    return Conversion(options, Goal::Graph).runTo(step);
 }
 
 std::string_view outputExtension(const ConvertOptions& options) {

@@ -38,9 +38,6 @@ struct ConvertReport {
     bool converted() const;
 };
 
-/// The report of a conversion that has not begun.
-ConvertReport emptyReport(const ConvertOptions& options);
-
 /// Within a handler, turns what was caught into a diagnostic.
 void addCurrentException(Diagnostics& diagnostics);
 
@@ -49,6 +46,18 @@ ConvertReport convert(const ConvertOptions& options);
 
 /// Does all that `convert` does, short of writing the file.
 ConvertReport check(const ConvertOptions& options);
+
+/// The step before the first pass.
+inline constexpr std::string_view kImportStep = "import";
+
+struct PartialConversion {
+    ConvertReport report;
+    Graph graph; ///< Empty if the conversion did not get that far.
+};
+
+/// Does what `convert` does up to the end of `step`, which is `import` or a pass. A refused node
+/// leaves a placeholder.
+PartialConversion convertUpTo(std::string_view step, const ConvertOptions& options);
 
 /// That of an output which the user has not named, such as `.circle`.
 std::string_view outputExtension(const ConvertOptions& options);

@@ -30,6 +30,9 @@ struct ModelOption {
     std::string_view help;
     /// Gets all the values that were given, so none for a switch. Fails with a usage error.
     void (*apply)(const Values& values, ConvertOptions& options);
+    /// The inverse, for the file's record of its options: nothing if the option has its default.
+    /// Null for one that cannot change the file.
+    std::optional<Values> (*record)(const ConvertOptions& options);
     char letter = 0; ///< Its short form on the command line, if it has one.
 };
 

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
@@ -75,6 +76,24 @@ std::map<std::string, Interval> parseDims(const std::vector<std::string>& argume
 
 std::map<std::string, Ints> parseShapes(const std::vector<std::string>& arguments) {
     return parseAssignments(arguments, "--shape", "image=1x3x224x224", parseShape);
+}
+
+std::vector<std::string> dimArguments(const std::map<std::string, Interval>& dims) {
+    std::vector<std::string> arguments;
+    for (const auto& [name, sizes] : dims) {
+        arguments.push_back(sizes.lo == sizes.hi
+                                ? fmt::format("{}={}", name, sizes.lo)
+                                : fmt::format("{}={}..{}", name, sizes.lo, sizes.hi));
+    }
+    return arguments;
+}
+
+std::vector<std::string> shapeArguments(const std::map<std::string, Ints>& shapes) {
+    std::vector<std::string> arguments;
+    for (const auto& [name, shape] : shapes) {
+        arguments.push_back(fmt::format("{}=[{}]", name, fmt::join(shape, ",")));
+    }
+    return arguments;
 }
 
 } // namespace circlet

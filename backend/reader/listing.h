@@ -81,6 +81,9 @@ struct Listing {
     std::vector<ListedGraph> subgraphs;
     std::vector<ListedSignature> signatures;
     std::vector<ListedMetadata> metadata;
+    /// circlet's record of its options, if there is one. It is not among `metadata`, since it says
+    /// how the file was made, and not what the file computes.
+    std::string options;
 };
 
 /// Twelve hexadecimal digits.

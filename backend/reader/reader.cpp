@@ -3,6 +3,7 @@
 #include "backend/reader/annotate.h"
 #include "backend/reader/attributes.h"
 #include "backend/reader/elements.h"
+#include "backend/writer.h"
 #include "checkers/target.h"
 #include "ir/constant/content_digest.h"
 #include "ir/support/error.h"
@@ -100,7 +101,12 @@ public:
             listing.signatures.push_back(readSignature(signature, listing.subgraphs));
         }
         for (const Table& entry : model_.tables("metadata")) {
-            listing.metadata.push_back({entry.text("name"), dataIn(entry.integer("buffer"))});
+            const std::int64_t buffer = entry.integer("buffer");
+            if (std::string name = entry.text("name"); name == kOptionsMetadata) {
+                listing.options = file_.text(extentOf(buffer));
+            } else {
+                listing.metadata.push_back({std::move(name), dataIn(buffer)});
+            }
         }
         return listing;
     }
@@ -254,6 +260,11 @@ private:
         return outside;
     }
 
+    Extent extentOf(std::int64_t buffer) {
+        return inlineOrOutside(buffers_[checkedIndex(buffer, buffers_.size(), "buffer")], "data",
+                               "");
+    }
+
     Constant bytesAt(Extent extent) const {
         return Constant::stored(DType::U8, {static_cast<std::int64_t>(extent.size)}, storage_,
                                 extent.offset);
@@ -263,8 +274,7 @@ private:
         if (buffer == 0 && buffers_.empty()) {
             return std::nullopt;
         }
-        const Extent extent =
-            inlineOrOutside(buffers_[checkedIndex(buffer, buffers_.size(), "buffer")], "data", "");
+        const Extent extent = extentOf(buffer);
         if (extent.size == 0) {
             return std::nullopt;
         }

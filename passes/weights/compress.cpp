@@ -155,6 +155,7 @@ private:
             op.weight = widened(weight);
             return r_.add(op);
         }
+        log_.noteRoundedInputs();
         // The block kernels take no bias.
         const Expr product = r_.add(DenseOp{.input = op.input, .weight = encoded(weight)});
         return withBiasAndActivation(product, op.bias, op.activation);
@@ -209,6 +210,15 @@ private:
     WeightLog log_;
 };
 
+/// The bytes of a node that may be a compressed weight, or null.
+const Constant* compressedBytes(const Op& op) {
+    if (const auto* encoded = op.as<EncodedOp>()) {
+        return &encoded->bytes;
+    }
+    const auto* stored = op.as<ConstOp>();
+    return stored && stored->quantization ? &stored->value : nullptr;
+}
+
 } // namespace
 
 Graph compressWeights(Graph graph, const PassContext& context) {
@@ -224,7 +234,23 @@ Graph compressWeights(Graph graph, const PassContext& context) {
         return Compressor(r, context.options.weights, log).compress(op);
     };
     graph = applyRules(std::move(graph), {{"compress-weights", compress}}, context);
-    return applyRules(std::move(graph), resultScalingRules(), context);
+    return scaleLayerResults(std::move(graph), context);
+}
+
+void encodeUntilRounded(const Graph& graph, const WeightLog& log) {
+    constexpr std::int64_t kPiece = std::int64_t{1} << 20;
+    std::vector<std::byte> piece;
+    forEachGraph(graph, [&](const Graph& part) {
+        for (const Node& node : part.nodes) {
+            const Constant* bytes = compressedBytes(node.op);
+            const std::int64_t size = bytes ? bytes->size() : 0;
+            for (std::int64_t first = 0; first < size && log.largestError() == 0; first += kPiece) {
+                const std::int64_t count = std::min(kPiece, size - first);
+                piece.resize(count * byteWidth(bytes->dtype()));
+                bytes->read(first, count, piece.data());
+            }
+        }
+    });
 }
 
 } // namespace circlet::passes

@@ -8,4 +8,8 @@ namespace circlet::passes {
 /// weight with several uses has one encoding, which the writer stores once.
 Graph compressWeights(Graph graph, const PassContext& context);
 
+/// Computes the graph's compressed weights up to the first that is rounded, so that `log` tells
+/// whether any is before a file is written.
+void encodeUntilRounded(const Graph& graph, const WeightLog& log);
+
 } // namespace circlet::passes

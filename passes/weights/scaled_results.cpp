@@ -51,4 +51,10 @@ Rules resultScalingRules() {
     };
 }
 
+Graph scaleLayerResults(Graph graph, const PassContext& context) {
+    Rules rules = resultScalingRules();
+    std::erase_if(rules, [&](const Rule& rule) { return !context.options.allows(rule.name); });
+    return applyRules(std::move(graph), rules, context);
+}
+
 } // namespace circlet::passes

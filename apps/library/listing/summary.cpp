@@ -1,5 +1,7 @@
 #include "apps/library/listing/summary.h"
 
+#include "apps/library/option_record.h"
+
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -59,7 +61,7 @@ private:
 } // namespace
 
 Summary summarize(const Listing& listing) {
-    Summary summary;
+    Summary summary{.flags = recordedFlags(listing.options)};
     ScopeTree tree;
     std::set<std::size_t> countedBuffers;
     for (const ListedGraph& graph : listing.subgraphs) {

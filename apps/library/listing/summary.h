@@ -23,6 +23,7 @@ struct Summary {
     std::map<std::string, Totals> operators;
     std::vector<Scope> scopes;    ///< In the order of their first operators, each before its parts.
     bool hasDynamicSizes = false; ///< The multiply-adds take each of them as 1.
+    std::vector<std::string> flags; ///< That the file was converted with, if it records them.
 };
 
 /// Counts each subgraph once, however often it runs.

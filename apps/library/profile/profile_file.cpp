@@ -217,6 +217,10 @@ Profile readProfile(const std::string& nameOrPath) {
     return ProfileReader(file).read(path.stem().string());
 }
 
+bool isShippedProfile(std::string_view name) {
+    return kShipped.contains(name);
+}
+
 std::string_view shippedProfile(std::string_view name) {
     if (!kShipped.contains(name)) {
         fail(Reason::BadUsage, "there is no profile '{}'; circlet ships {}", name,

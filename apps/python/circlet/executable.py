@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import CircletError, InvalidError, RefusedError
@@ -10,6 +12,15 @@ from .options import Flags, arguments_from
 from .results import Diagnostic, Report, diagnostics_in
 
 _ERRORS = {1: RefusedError, 2: InvalidError}
+# A line of the help such as "  -O [ --optimize ] LEVEL   0 does ...".
+_HELP_LINE = re.compile(r"^  (?:-(\w) \[ )?--([\w-]+)(?: \])?( \S+)?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ModelOption:
+    name: str
+    letter: str
+    takes_value: bool
 
 
 def path() -> str:
@@ -21,6 +32,12 @@ def run(*arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [path(), *arguments], capture_output=True, encoding="utf-8", errors="replace", check=False
     )
+
+
+def model_options() -> list[ModelOption]:
+    """The executable defines them, and checks their values."""
+    lines = run("verify", "--help").stdout.partition("Model options:")[2]
+    return [ModelOption(name, letter, bool(v)) for letter, name, v in _HELP_LINE.findall(lines)]
 
 
 def report(command: str, model: Path, flags: Flags, *, may_refuse: bool = False) -> Report:

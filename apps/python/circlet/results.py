@@ -68,13 +68,15 @@ class Shapes:
 @dataclass(frozen=True)
 class Comparison:
     """One output of one run. `error` is the largest absolute one, or None if there is no such
-    number; `peak` is the reference's largest magnitude; `problem` says what is wrong."""
+    number; `peak` is the reference's largest magnitude; `problem` says what is wrong.
+    If the tolerance was not enough, `spread` says how the reference's own runs differ."""
 
     name: str
     ok: bool
     error: float | None
     peak: float
     problem: str | None = None
+    spread: str | None = None
 
 
 @dataclass(frozen=True)

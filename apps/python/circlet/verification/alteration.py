@@ -1,7 +1,7 @@
 """Finds where a file departs from a fresh conversion."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from .graph import name_of
 from .trial import Subject, convert_into
 
 _HINT = "The file is damaged, or was made from another version of the model. Convert it again."
-# A file does not show whether it was converted with these, so each is tried.
+# A file that records no options does not show these, so each is tried.
 _HIDDEN_OPTIONS: tuple[Flags, ...] = ({}, {"optimize": ["0"]}, {"unroll": []}, {"target": ["one"]})
 
 
@@ -25,7 +25,8 @@ def first_alteration(subject: Subject, file: ConvertedFile, folder: Path) -> Div
     """
     operators = list(file.operators())
     alteration = None
-    for fresh in _fresh_conversions(subject, folder):
+    variants = _HIDDEN_OPTIONS if file.options is None else ({},)
+    for fresh in _fresh_conversions(subject, variants, folder):
         originals = list(ConvertedFile(fresh.output).operators())
         if [each.wiring for each in operators] == [each.wiring for each in originals]:
             if change := next(filter(None, map(_change, operators, originals)), None):
@@ -35,8 +36,10 @@ def first_alteration(subject: Subject, file: ConvertedFile, folder: Path) -> Div
     return alteration
 
 
-def _fresh_conversions(subject: Subject, folder: Path) -> Iterator[Conversion]:
-    for options in _HIDDEN_OPTIONS:
+def _fresh_conversions(
+    subject: Subject, variants: Sequence[Flags], folder: Path
+) -> Iterator[Conversion]:
+    for options in variants:
         with contextlib.suppress(CircletError):
             # With --stats, the report tells which node each tensor comes from.
             yield convert_into(folder, subject.path, subject.flags | options | {"stats": []})
@@ -57,7 +60,7 @@ def _change(operator: Operator, original: Operator) -> tuple[str, str] | None:
 
 
 def _extent(constant: Constant, right: Constant) -> str:
-    if not right.is_float or len(constant.data) != len(right.data):
+    if right.dtype != "FLOAT32" or len(constant.data) != len(right.data):
         return ""
     got, want = (np.frombuffer(side.data, np.float32) for side in (constant, right))
     differs = got.view(np.uint32) != want.view(np.uint32)

@@ -1,5 +1,6 @@
 """Ties the inputs and outputs of a converted file to the ONNX model's."""
 
+import zlib
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
@@ -17,7 +18,8 @@ _Size = TypeVar("_Size")
 class Binding:
     """Goes by name, or by position for a file that has other names.
 
-    Shapes show which images are channels-last. Where they fit either way, `nhwc` decides.
+    The file's options say which images are channels-last. If it records none, the shapes show it,
+    and where they fit either way, `nhwc` decides.
     """
 
     def __init__(
@@ -25,32 +27,36 @@ class Binding:
         file: ConvertedFile,
         inputs: Sequence[Tensor],
         outputs: Sequence[str],
-        nhwc: Collection[str],
+        nhwc: Collection[str] = (),
     ) -> None:
         self.file = file
-        self._nhwc = nhwc
+        options = file.options
+        self._nhwc = nhwc if options is None else options.get("nhwc", ())
+        seeds = [] if options is None else options.get("seed-input", [])
+        self._is_seeded = any(port.name in seeds for port in file.inputs[-1:])
+        self._ports = file.inputs[:-1] if self._is_seeded else file.inputs
         self.outputs = outputs
         by_name = {tensor.name: tensor for tensor in inputs}
         # A file leaves out an input that is always empty.
-        wanted = [t.name for t in inputs if 0 not in t.shape or len(file.inputs) == len(inputs)]
-        self._inputs = [by_name[name] for name in _match("inputs", file.inputs, wanted)]
+        wanted = [t.name for t in inputs if 0 not in t.shape or len(self._ports) == len(inputs)]
+        self._inputs = [by_name[name] for name in _match("inputs", self._ports, wanted)]
         self._output_order = _match("outputs", file.outputs, outputs)
 
         self.channels_last: set[str] = set()
-        for tensor, port in zip(self._inputs, file.inputs, strict=True):
+        for tensor, port in zip(self._inputs, self._ports, strict=True):
             plain = _fits(tensor.shape, port.shape)
             last = _fits(_channels_last(tensor.shape), port.shape)
-            if not plain and not last:
+            self._note_layout(tensor.name, plain, last)
+            if not (last if tensor.name in self.channels_last else plain):
                 declared = ", ".join(map(str, tensor.shape))
                 raise _mismatch(
                     f"'{port.name}' is {list(port.shape)} in the file, not [{declared}]"
                 )
-            self._note_layout(tensor.name, plain, last)
 
     def fixed_sizes(self) -> dict[str, int]:
         """The symbols that have one size in the file."""
         sizes = {}
-        for tensor, port in zip(self._inputs, self.file.inputs, strict=True):
+        for tensor, port in zip(self._inputs, self._ports, strict=True):
             shape = (
                 _channels_last(tensor.shape) if tensor.name in self.channels_last else tensor.shape
             )
@@ -60,10 +66,13 @@ class Binding:
         return sizes
 
     def to_file(self, feed: Feed) -> list[Array]:
-        return [
+        arrays = [
             np.moveaxis(feed[t.name], 1, -1) if t.name in self.channels_last else feed[t.name]
             for t in self._inputs
         ]
+        if self._is_seeded:  # Other inputs get other draws.
+            arrays.append(np.array([_checksum(arrays) % 2**31], np.int32))
+        return arrays
 
     def from_file(self, results: Sequence[Array], expected: Sequence[Array]) -> list[Array]:
         """In the order and the layout of `expected`. Only a run shows an output's shape."""
@@ -79,7 +88,8 @@ class Binding:
         return arrays
 
     def _note_layout(self, name: str, fits_plain: bool, fits_last: bool) -> None:
-        if fits_last and (name in self._nhwc or not fits_plain):
+        shows_it = self.file.options is None and not fits_plain
+        if fits_last and (name in self._nhwc or shows_it):
             self.channels_last.add(name)
 
 
@@ -91,6 +101,10 @@ def _match(side: str, ports: Sequence[Port], names: Sequence[str]) -> list[str]:
     if len(found) == len(names):
         return list(names)
     raise _mismatch(f"the file has the {side} {', '.join(found)}, and the model {', '.join(names)}")
+
+
+def _checksum(arrays: Sequence[Array]) -> int:
+    return zlib.crc32(b"".join(array.tobytes() for array in arrays))
 
 
 def _channels_last(shape: tuple[_Size, ...]) -> tuple[_Size, ...]:

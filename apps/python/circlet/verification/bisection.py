@@ -14,10 +14,7 @@ from .arrays import Array
 from .binding import Binding
 from .cases import Case
 from .converted import ConvertedFile
-from .reference import Reference
 from .trial import Bench, Finding, Subject, convert_into
-
-_RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
 class Bisection:
@@ -49,7 +46,11 @@ class Bisection:
         """`whole` is how the whole model does."""
         if not self._nodes:
             return None
-        expected = self._inner_values()
+        try:
+            expected = self._inner_values()
+        except Exception as error:  # Neither reference has a base class for its errors.
+            message = f"the reference cannot give the model's inner tensors: {error}"
+            return Divergence(None, None, message, "Narrow it down with --outputs TENSOR.")
         good, bad, finding = 0, len(self._nodes), whole
         untried = list(range(1, bad))
         while untried:
@@ -73,8 +74,7 @@ class Bisection:
             for name in node.output
             if name in self._last_read and name in shapes.tensors
         ]
-        exposed = graph.cut(self._subject.model, shapes.inputs, names)
-        reference = Reference(exposed, self._subject.path.parent)
+        reference = self._subject.reference(names)
         return [dict(zip(names, reference.run(case.feed), strict=True)) for case in self._cases]
 
     def _probe(self, count: int, expected: list[dict[str, Array]]) -> Finding | None:
@@ -94,14 +94,14 @@ class Bisection:
             conversion = convert_into(self._folder, self._subject.path, flags | {"outputs": names})
             kept = {tensor.name for tensor in conversion.inputs}
             fed = [tensor for tensor in inputs if tensor.name in kept]
-            binding = Binding(ConvertedFile(conversion.output), fed, names, nhwc=())
+            binding = Binding(ConvertedFile(conversion.output), fed, names)
         except CircletError:
             return None
         cases = [
             Case(case.name, case.sizes, case.feed, [values[name] for name in names])
             for case, values in zip(self._cases, expected, strict=True)
         ]
-        return self._bench.run(binding, cases)[-1]
+        return self._bench.run(binding, cases, self._subject.reference(names))[-1]
 
     def _divergence(self, suspects: Sequence[NodeProto], finding: Finding) -> Divergence:
         node = suspects[-1]
@@ -117,9 +117,9 @@ class Bisection:
     def _hint(self, node: NodeProto, finding: Finding) -> str:
         if finding.failure:
             return "Check that the inputs are valid. If they are, please report this as a fault."
-        if node.op_type.startswith(_RANDOM_OPS):
-            return "Runtimes draw different random numbers. Give --data that scales the noise to 0."
-        if self._subject.flags.get("weights", ["f32"]) != ["f32"]:
+        if any(map(graph.is_random, graph.nested([node]))):
+            return "Runtimes draw different numbers, so this may be chance. Try another --seed."
+        if self._subject.weights != "f32":
             return "Compressed weights cost this model too much accuracy. Try finer --weights."
         return (
             "If rounding can explain that, widen --rtol or --atol. "
@@ -132,7 +132,9 @@ def _varying_nodes(subject: Subject, outputs: Collection[str]) -> list[NodeProto
     varying = {tensor.name for tensor in subject.shapes.inputs}
     nodes = []
     for node in graph.nodes_between(subject.model.graph, set(varying), outputs):
-        if node.op_type.startswith(_RANDOM_OPS) or not varying.isdisjoint(graph.reads(node)):
+        if any(map(graph.is_random, graph.nested([node]))) or not varying.isdisjoint(
+            graph.reads(node)
+        ):
             varying.update(node.output)
             nodes.append(node)
     return nodes

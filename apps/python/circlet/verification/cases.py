@@ -73,8 +73,7 @@ class RandomCases:
         """Prefers inputs whose results hold no NaN, which would agree whatever the file does."""
         valid = []
         for style in STYLES:
-            padded = bool(self._cases) and style is STYLES[0]
-            feed = self._maker.draw(sizes, style, padded)
+            feed = self._maker.draw(sizes, style, turn=len(self._cases))
             try:
                 expected = self._reference.run_strictly(feed)
             except Exception as error:  # Neither reference has a base class for its errors.

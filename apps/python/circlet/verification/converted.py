@@ -12,17 +12,12 @@ import numpy as np
 from circle_schema.v0_10 import circle
 
 from ..errors import invalid
+from ..options import Flags
 
 _RUNTIMES = {b"CIR0": "onert", b"TFL3": "litert"}
 _TYPES = circle.TensorType.TensorType
-# The types that give away a value of --weights, the coarsest first.
-_WEIGHT_FORMATS = {
-    _TYPES.GGML_Q4_0: "q4_0",
-    _TYPES.GGML_Q8_0: "q8_0",
-    _TYPES.INT8: "int8",
-    _TYPES.UINT8: "int8",
-    _TYPES.FLOAT16: "f16",
-}
+_TYPE_NAMES = {code: name for name, code in vars(_TYPES).items() if name.isupper()}
+_OPTIONS_METADATA = b"circlet.options"
 
 
 @dataclass(frozen=True)
@@ -37,7 +32,7 @@ class Port:
 class Constant:
     name: str
     data: memoryview
-    is_float: bool
+    dtype: str
     quantization: object
 
 
@@ -63,20 +58,12 @@ class ConvertedFile:
             main = self._model.subgraphs[0]
             self.inputs = [_port(tensor) for tensor in _tensors(main, main.inputs)]
             self.outputs = [_port(tensor) for tensor in _tensors(main, main.outputs)]
+            #: The options that it was converted with; None if it does not record them.
+            self.options = self._recorded_options()
         except (OSError, LookupError, TypeError, ValueError, struct.error) as error:
             reason = error.strerror if isinstance(error, OSError) else "it is not a whole model"
             hint = "Give a .circle or .tflite file, or an nnpackage directory."
             raise invalid("unreadable-file", f"cannot read '{path}': {reason}", hint) from None
-
-    def weight_format(self) -> str:
-        """The --weights that would explain its types, if the ONNX model is a float one."""
-        types = {
-            tensor.type
-            for graph in self._model.subgraphs
-            for tensor in graph.tensors
-            if self._data(tensor) and (tensor.quantization or not _is_byte(tensor))
-        }
-        return next((name for code, name in _WEIGHT_FORMATS.items() if code in types), "f32")
 
     def operators(self) -> Iterator[Operator]:
         for graph in self._model.subgraphs:
@@ -93,13 +80,17 @@ class ConvertedFile:
                 )
 
     def _constant(self, tensor: Any) -> Constant:
-        is_float = tensor.type == _TYPES.FLOAT32
-        return Constant(
-            _port(tensor).name, self._data(tensor), is_float, _plain(tensor.quantization)
-        )
+        dtype = _TYPE_NAMES.get(tensor.type, "")
+        return Constant(_port(tensor).name, self._data(tensor), dtype, _plain(tensor.quantization))
 
-    def _data(self, tensor: Any) -> memoryview:
-        buffer = self._model.buffers[tensor.buffer]
+    def _recorded_options(self) -> Flags | None:
+        for entry in self._model.metadata or []:
+            if entry.name == _OPTIONS_METADATA:
+                return _flags_in(json.loads(bytes(self._data(entry))))
+        return None
+
+    def _data(self, owner: Any) -> memoryview:
+        buffer = self._model.buffers[owner.buffer]
         if buffer.data is not None:
             return memoryview(buffer.data)
         return memoryview(self._bytes)[buffer.offset : buffer.offset + buffer.size]
@@ -120,8 +111,13 @@ def _port(tensor: Any) -> Port:
     return Port((tensor.name or b"").decode(errors="replace"), tuple(shape))
 
 
-def _is_byte(tensor: Any) -> bool:
-    return tensor.type in (_TYPES.INT8, _TYPES.UINT8)
+def _flags_in(record: object) -> Flags:
+    if isinstance(record, dict) and all(
+        isinstance(values, list) and all(isinstance(value, str) for value in values)
+        for values in record.values()
+    ):
+        return record
+    raise ValueError("not a record of options")
 
 
 def _plain(value: Any) -> Any:

@@ -12,7 +12,7 @@ from .arrays import numpy_type
 
 _HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _ROUNDING_OP = re.compile("QuantizeLinear|DynamicQuantize|QLinear|QGemm|QAttention|MatMulNBits")
-_QUANTIZED_OP = re.compile(f"{_ROUNDING_OP.pattern}|Dequantize|Quantized|Integer")
+_RANDOM_OP = re.compile("Random|Bernoulli|Multinomial")
 
 
 def name_of(node: NodeProto) -> str:
@@ -28,12 +28,17 @@ def nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
             yield from nested(graph.node)
 
 
-def is_quantized(model: ModelProto) -> bool:
-    return any(_QUANTIZED_OP.search(node.op_type) for node in _all_nodes(model))
-
-
 def rounds_activations(model: ModelProto) -> bool:
     return any(_ROUNDING_OP.match(node.op_type) for node in _all_nodes(model))
+
+
+def is_random(node: NodeProto) -> bool:
+    may_train = node.op_type == "Dropout" and any(node.input[2:])
+    return may_train or _RANDOM_OP.match(node.op_type) is not None
+
+
+def draws(model: ModelProto) -> bool:
+    return any(map(is_random, _all_nodes(model)))
 
 
 def computes_in_half(model: ModelProto) -> bool:
@@ -46,11 +51,14 @@ def computes_in_half(model: ModelProto) -> bool:
 
 
 def reads(node: NodeProto) -> set[str]:
-    """Its inputs, and every name that its subgraphs mention."""
-    names: set[str] = set()
-    for inner in nested([node]):
-        names.update(inner.input)
-        names.update(value.name for graph in _subgraphs(inner) for value in graph.output)
+    """Its inputs, and what its subgraphs take from outside. Their own names may be in use there."""
+    names = set(node.input)
+    for graph in _subgraphs(node):
+        used = {value.name for value in graph.output}.union(*map(reads, graph.node))
+        own = {value.name for value in (*graph.input, *graph.initializer)}
+        own.update(tensor.values.name for tensor in graph.sparse_initializer)
+        own.update(name for inner in graph.node for name in inner.output)
+        names |= used - own
     return names - {""}
 
 

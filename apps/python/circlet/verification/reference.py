@@ -20,10 +20,17 @@ _NOT_IN_NUMPY = re.compile(r"bfloat16|float[48]|int[24]\b")
 
 
 class Reference:
-    def __init__(self, model: onnx.ModelProto, folder: Path = Path()) -> None:
+    def __init__(
+        self, model: onnx.ModelProto, folder: Path = Path(), optimized: bool = False
+    ) -> None:
         """`folder` holds the model's external data."""
-        self._model = model
+        self.model = model
         self._folder = folder
+        self._optimized = optimized
+
+    def optimized(self) -> "Reference":
+        """The same model as applications run it, with fused and integer kernels."""
+        return Reference(self.model, self._folder, optimized=True)
 
     @property
     def name(self) -> str:
@@ -47,7 +54,8 @@ class Reference:
     @cached_property
     def _session(self) -> Any:
         options = ort.SessionOptions()
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not self._optimized:
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY
         options.add_session_config_entry(
@@ -55,7 +63,7 @@ class Reference:
         )
         try:
             session = ort.InferenceSession(
-                self._model.SerializeToString(), options, ["CPUExecutionProvider"]
+                self.model.SerializeToString(), options, ["CPUExecutionProvider"]
             )
         except _REJECTIONS:
             return None
@@ -66,5 +74,5 @@ class Reference:
     def _evaluator(self) -> Callable[[None, Feed], Any]:
         from onnx.reference import ReferenceEvaluator  # It is slow to import, and seldom needed.
 
-        onnx.load_external_data_for_model(self._model, str(self._folder))
-        return ReferenceEvaluator(self._model).run
+        onnx.load_external_data_for_model(self.model, str(self._folder))
+        return ReferenceEvaluator(self.model).run

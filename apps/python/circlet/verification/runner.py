@@ -44,11 +44,12 @@ class Runner:
     This process does not fork itself: it may have threads, as a Dask worker does.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, command: Sequence[str] | None = None) -> None:
+        """`command` starts another server, such as one for another build of a runtime."""
         one_thread = {"NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._server = subprocess.Popen(
-            [sys.executable, "-c", f"from {__package__}.server import serve; serve()"],
+            command or [sys.executable, "-c", f"from {__package__}.server import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | one_thread | {"PYTHONPATH": search_path},

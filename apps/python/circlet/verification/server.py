@@ -16,11 +16,11 @@ from .runner import Job, Outcome, Result
 _LOG_TAIL = 300
 
 
-def serve() -> None:
+def serve(load: Callable[[str], Callable[[str], runtimes.Session]] = runtimes.load) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not end up among the answers.
-    load = functools.cache(runtimes.load)
+    load = functools.cache(load)
     while True:
         try:
             job: Job = pickle.load(sys.stdin.buffer)

@@ -1,8 +1,8 @@
 """Runs converted files on cases, and judges their results."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 from onnx import ModelProto
@@ -10,10 +10,13 @@ from onnx import ModelProto
 from .. import commands
 from ..options import Flags, with_values
 from ..results import Comparison, Conversion, Shapes
+from . import graph
 from .binding import Binding
 from .cases import Case
-from .runner import Job, Runner
-from .tolerance import Tolerance
+from .reference import Reference
+from .runner import Job, Result, Runner
+from .spread import spreads
+from .tolerance import Distance, Tolerance
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Subject:
     model: ModelProto
     flags: Flags
     shapes: Shapes
+    #: The format that its weights are rounded to; f32 if `--weights` changes none.
+    weights: str
+
+    def reference(self, outputs: Sequence[str]) -> Reference:
+        return Reference(graph.cut(self.model, self.shapes.inputs, outputs), self.path.parent)
 
 
 @dataclass(frozen=True)
@@ -44,17 +52,30 @@ class Bench:
     runner: Runner
     tolerance: Tolerance
 
-    def run(self, binding: Binding, cases: Sequence[Case], timed: bool = False) -> list[Finding]:
-        """Runs the cases in one session. The findings end with the first that could not run."""
+    def run(
+        self,
+        binding: Binding,
+        cases: Sequence[Case],
+        reference: Reference | None,
+        timed: bool = False,
+    ) -> list[Finding]:
+        """Runs the cases in one session. The findings end with the first that could not run.
+
+        Where the tolerance is not enough, the spread of `reference` counts too.
+        """
         file = binding.file
         runs = [binding.to_file(case.feed) for case in cases]
         outcome = self.runner.run(Job(file.runtime, file.path, runs, timed))
-        findings = []
-        for case, result in zip(cases, outcome.results, strict=False):
+
+        def judge(case: Case, result: Result, spread: Iterable[Distance | None]) -> Finding:
             actual = binding.from_file(result.outputs, case.expected)
-            triples = zip(binding.outputs, actual, case.expected, strict=True)
-            outputs = tuple(itertools.starmap(self.tolerance.compare, triples))
-            findings.append(Finding(outputs, result.milliseconds))
+            outputs = map(self.tolerance.compare, binding.outputs, actual, case.expected, spread)
+            return Finding(tuple(outputs), result.milliseconds)
+
+        findings = list(map(judge, cases, outcome.results, repeat(repeat(None))))
+        if reference and not all(finding.ok for finding in findings):
+            measured = spreads(reference, cases, self.tolerance)
+            findings = list(map(judge, cases, outcome.results, measured))
         if outcome.failure is not None:
             findings.append(Finding(failure=f"{file.runtime} cannot run it: {outcome.failure}"))
         return findings

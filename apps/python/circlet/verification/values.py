@@ -45,16 +45,16 @@ class FeedMaker:
                 self._readers.setdefault(name, []).append((node, position))
         self._rng = np.random.default_rng(seed)
 
-    def draw(self, sizes: dims.Sizes, style: Style, padded: bool) -> Feed:
-        """If `padded`, each row of a mask ends in some zeros."""
+    def draw(self, sizes: dims.Sizes, style: Style, turn: int) -> Feed:
+        """In the first style, the turns after 0 pad the masks, and turn 1 flips the switches."""
         return {
             tensor.name: np.asarray(
-                self._draw(tensor, sizes, style, padded), numpy_type(tensor.dtype)
+                self._draw(tensor, sizes, style, turn), numpy_type(tensor.dtype)
             )
             for tensor in self._inputs
         }
 
-    def _draw(self, tensor: Tensor, sizes: dims.Sizes, style: Style, padded: bool) -> Array:
+    def _draw(self, tensor: Tensor, sizes: dims.Sizes, style: Style, turn: int) -> Array:
         shape = tuple(dims.evaluate(dim, sizes) for dim in tensor.shape)
         dtype, name = numpy_type(tensor.dtype), tensor.name.lower()
         limits = self._evaluated(self._index_limits(tensor.name), sizes)
@@ -65,7 +65,10 @@ class FeedMaker:
                 limit = min(limit, np.iinfo(dtype).max + 1)
             return self._rng.choice(limit, shape, replace=bool(np.prod(shape) > limit))
         if "mask" in name and shape:
+            padded = turn > 0 and style is STYLES[0]
             return self._padding_mask(shape) if padded else np.full(shape, style.mask)
+        if dtype == np.bool_ and tensor.shape in ((), (1,)) and style is STYLES[0] and turn < 2:
+            return np.full(shape, turn == 1)  # So both branches of an If run.
         if not is_integral(dtype):
             if style.floats is None:
                 return self._rng.standard_normal(shape)

@@ -23,6 +23,7 @@ from .bisection import Bisection
 from .cases import Case, RandomCases
 from .converted import ConvertedFile
 from .data import Source
+from .file_options import options_of
 from .latency import best_milliseconds
 from .reference import Reference
 from .runner import Runner
@@ -55,31 +56,40 @@ def verify_file(
         if file.runtime == "onert" and file.path.suffix != ".circle":
             notes.append("onert loads this file only if its name ends in .circle")
             file = ConvertedFile(Path(shutil.copy(file.path, folder / "renamed.circle")))
+        search = folder / "search"
+        search.mkdir()
+        flags = options_of(file, path, flags, search) if converted else flags
         subject = _subject(path, flags)
-        if converted:
-            subject = _as_converted(subject, file)
+        if file.options is None:
+            subject = _with_fixed_sizes(subject, file)
         bench = Bench(runner, _tolerance(subject).overridden(settings.rtol, settings.atol))
 
-        outputs = [tensor.name for tensor in subject.shapes.outputs]
-        reference = Reference(graph.cut(subject.model, subject.shapes.inputs, outputs), path.parent)
+        reference = subject.reference([tensor.name for tensor in subject.shapes.outputs])
         binding = _bind(subject, file)
         cases = _cases(subject, binding, reference, settings, notes)
-        findings = bench.run(binding, cases, timed=True)
+        findings = bench.run(binding, cases, reference, timed=True)
+
+        images = sorted(binding.channels_last)
+        subject = replace(subject, flags=with_values(subject.flags, "nhwc", images))
+        alteration = first_alteration(subject, file, search) if converted else None
+        if alteration and file.options is not None and _spread_notes(findings, reference):
+            # The spread excuses rounding and draws, and must not hide a changed weight.
+            findings = bench.run(binding, cases, None, timed=True)
+        notes += _spread_notes(findings, reference)
         runs = [
             _run(case, finding, reference) for case, finding in zip(cases, findings, strict=False)
         ]
 
-        images = sorted(binding.channels_last)
-        subject = replace(subject, flags=with_values(subject.flags, "nhwc", images))
-        search = folder / "search"
-        search.mkdir()
         divergence = None
         if failed := [index for index, run in enumerate(runs) if not run.ok]:
-            divergence = _locate(subject, bench, file, cases[: failed[0] + 1], search)
-        elif converted and (alteration := first_alteration(subject, file, search)):
+            failing = cases[: failed[0] + 1]
+            divergence = _locate(subject, bench, reference, failing, alteration, search)
+        elif alteration:
             # A changed weight may hide within the tolerance, or on a path that no input took.
             place = f"at {alteration.op} '{alteration.node}', " if alteration.node else ""
             notes.append(f"{place}{alteration.message}")
+        if failed and "profile" in (file.options or {}) and "profile" not in subject.flags:
+            notes.append("the file was converted with a profile; give --profile to repeat that")
         if failed and subject.flags.get("target") == ["one"]:
             notes.append("files for the target 'one' may hold operators that onert cannot run")
         return Verification(
@@ -95,21 +105,20 @@ def verify_file(
 
 def _subject(path: Path, flags: Flags) -> Subject:
     shapes = commands.shapes(path, flags)
-    if "nhwc" in flags:  # Only the converter knows what `all` stands for.
-        images = commands.check(path, flags).report["channels_last"]
-        flags = with_values(flags, "nhwc", images)
-    return Subject(path, onnx.load(path, "protobuf", load_external_data=False), flags, shapes)
+    [weights] = flags.get("weights", ["f32"])
+    if "nhwc" in flags or weights != "f32":
+        # Only the converter knows what `all` stands for, and whether it has any weight to round.
+        verdict = commands.check(path, flags)
+        flags = with_values(flags, "nhwc", verdict.report["channels_last"])
+        if verdict.ok and all(each.code != "compressed-weights" for each in verdict.warnings):
+            weights = "f32"
+    model = onnx.load(path, "protobuf", load_external_data=False)
+    return Subject(path, model, flags, shapes, weights)
 
 
-def _as_converted(subject: Subject, file: ConvertedFile) -> Subject:
-    """Adds the options that the file itself shows: its target, its weights and its fixed sizes."""
+def _with_fixed_sizes(subject: Subject, file: ConvertedFile) -> Subject:
+    """For a file that records no options."""
     flags = dict(subject.flags)
-    [target] = flags.setdefault("target", [file.runtime])
-    if (target == "litert") != (file.runtime == "litert"):
-        message = f"the file is for {file.runtime}, and not for the target '{target}'"
-        raise invalid("bad-usage", message, "Leave out --target.")
-    if not graph.is_quantized(subject.model):
-        flags.setdefault("weights", [file.weight_format()])
     sizes = _bind(subject, file).fixed_sizes()
     if not sizes:
         return replace(subject, flags=flags)
@@ -124,8 +133,7 @@ def _bind(subject: Subject, file: ConvertedFile) -> Binding:
 
 
 def _tolerance(subject: Subject) -> tolerance.Tolerance:
-    [weights] = subject.flags.get("weights", ["f32"])
-    causes = [tolerance.OF_WEIGHTS[weights]]
+    causes = [tolerance.OF_WEIGHTS[subject.weights]]
     if graph.computes_in_half(subject.model):
         causes.append(tolerance.HALF)
     if graph.rounds_activations(subject.model):
@@ -156,6 +164,22 @@ def _cases(
     return cases
 
 
+def _spread_notes(findings: Sequence[Finding], reference: Reference) -> list[str]:
+    """For the outputs that the tolerance alone would turn down."""
+    spreads = {
+        each.name: each.spread for found in findings for each in found.outputs if each.spread
+    }
+    if not spreads:
+        return []
+    name, spread = next(iter(spreads.items()))
+    others = f" and {len(spreads) - 1} more" if len(spreads) > 1 else ""
+    cause = "random draws" if graph.draws(reference.model) else "rounding"
+    return [
+        f"'{name}'{others} can be checked only against the reference's own spread: "
+        f"through {cause}, its runs differ {spread}"
+    ]
+
+
 def _run(case: Case, finding: Finding, reference: Reference) -> Run:
     return Run(
         name=case.name,
@@ -169,7 +193,12 @@ def _run(case: Case, finding: Finding, reference: Reference) -> Run:
 
 
 def _locate(
-    subject: Subject, bench: Bench, file: ConvertedFile, cases: list[Case], folder: Path
+    subject: Subject,
+    bench: Bench,
+    reference: Reference,
+    cases: list[Case],
+    alteration: Divergence | None,
+    folder: Path,
 ) -> Divergence:
     """Only the last of the cases fails, perhaps for what the others left in the session."""
     try:
@@ -178,15 +207,15 @@ def _locate(
         message = f"circlet does not convert this model: {error.blockers[0]}"
         return Divergence(None, None, message, error.blockers[0].hint)
     binding = _bind(subject, ConvertedFile(fresh.output))
-    whole = bench.run(binding, cases)[-1]
+    whole = bench.run(binding, cases, reference)[-1]
     if whole.ok:
-        return first_alteration(subject, file, folder) or Divergence(
+        return alteration or Divergence(
             None,
             None,
             "a fresh conversion is right, but has other operators than this file",
             "Convert it again, or pass the options that it was converted with to find the node.",
         )
-    if not bench.run(binding, cases[-1:])[0].ok:
+    if not bench.run(binding, cases[-1:], reference)[0].ok:
         cases = cases[-1:]
     wrong = [output.name for output in whole.outputs if not output.ok] or binding.outputs
     return Bisection(subject, bench, cases, wrong, folder).search(whole) or Divergence(

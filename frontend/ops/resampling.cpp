@@ -38,13 +38,8 @@ Expr sourcePositions(const Dim& from, const ResizedAxis& resized, Transform tran
         const Expr shift = cast(notEqual(scale, 1), DType::F32) * 0.5;
         return (outputs + shift) / scale;
     }
-    case Transform::AlignScaledCorners:
-        if (!resized.scaleIsRatio) {
-            const Expr last = maximum(scale * from - 1, 0.5);
-            return outputs * (from - 1) / last;
-        }
-        [[fallthrough]];
     case Transform::AlignCorners:
+        // The last corner is the output's last pixel, even where a scale gives a fractional length.
         return outputs * (from - 1) / max(resized.size - 1, 1);
     case Transform::Crop:
         return cropPositions(outputs, from, resized);
@@ -150,8 +145,6 @@ std::optional<Coordinates> bilinearMode(const Expr& x, const ResizedAxis& resize
     switch (method.transform) {
     case Transform::Asymmetric:
         return Coordinates::Asymmetric;
-    case Transform::AlignScaledCorners:
-        return Coordinates::AlignCorners;
     case Transform::PytorchHalfPixel:
         return provablyLess(1, resized.size) ? std::optional(Coordinates::HalfPixel) : std::nullopt;
     case Transform::HalfPixel:

@@ -14,8 +14,6 @@ enum class Transform : std::uint8_t {
     PytorchHalfPixel,
     TensorflowHalfPixel,
     AlignCorners,
-    /// The last corner is that of the scaled length before it is rounded.
-    AlignScaledCorners,
     Asymmetric,
     Crop
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace circlet::frontend {
 namespace {
@@ -77,6 +78,29 @@ ResizedAxes withOneScale(const Expr& x, const ResizedAxes& asked, AspectPolicy p
     return result;
 }
 
+/// Scales that leave all sizes as they are count as 1, as in PyTorch and onnxruntime. Against
+/// aliasing, both work axis by axis, and skip each that keeps its size.
+ResizedAxes unscaledIfSizesStay(const Expr& x, ResizedAxes axes, const ResizeMethod& method) {
+    const auto keepsSize = [&](const ResizedAxis& resized) {
+        return isEqual(resized.size, x.dim(resized.axis));
+    };
+    Dim allStay = 1;
+    for (const ResizedAxis& resized : axes) {
+        allStay = min(allStay, keepsSize(resized));
+    }
+    for (ResizedAxis& resized : axes) {
+        const Dim isCopied = method.antialias ? keepsSize(resized) : allStay;
+        // A scale this far from 1 keeps only an axis of one pixel, which any scale copies.
+        const auto known = resized.scale.uniformValue();
+        const bool isFar = known && std::abs(*known - 1) >= 0.5;
+        if (isCopied == 1 || (!resized.scaleIsRatio && !isFar)) {
+            resized.scale = where(x.builder().size(DType::Bool, isCopied), 1, resized.scale);
+            resized.scaleIsRatio = isCopied == 1;
+        }
+    }
+    return axes;
+}
+
 void addCrops(ResizedAxes& axes, const Expr& region) {
     const Exprs ends = itemsOf(region, 2 * axes.size(), "ends of the region");
     for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -102,9 +126,6 @@ Interpolation interpolationOf(OnnxNode& node) {
 }
 
 ResizeMethod methodOf(OnnxNode& node) {
-    // Opset 19 brought in lengths that are not whole; exporters before it mean the output's.
-    const Transform corners =
-        node.opset() >= 19 ? Transform::AlignScaledCorners : Transform::AlignCorners;
     return {
         .filter = {interpolationOf(node), node.real("cubic_coeff_a", -0.75)},
         .transform =
@@ -113,7 +134,7 @@ ResizeMethod methodOf(OnnxNode& node) {
                                     {"half_pixel_symmetric", Transform::HalfPixelSymmetric},
                                     {"pytorch_half_pixel", Transform::PytorchHalfPixel},
                                     {"tf_half_pixel_for_nn", Transform::TensorflowHalfPixel},
-                                    {"align_corners", corners},
+                                    {"align_corners", Transform::AlignCorners},
                                     {"asymmetric", Transform::Asymmetric},
                                     {"tf_crop_and_resize", Transform::Crop}}),
         .rounding =
@@ -132,7 +153,8 @@ Results importUpsample(OnnxNode& node) {
     const Expr scales =
         node.opset() < 9 ? node.builder().reals(DType::F32, node.reals("scales")) : node.input(1);
     const ResizeMethod method{.filter = {interpolationOf(node)}};
-    return resample(x, byScales(x, sequence(0, x.rank()), scales), method);
+    const ResizedAxes resized = byScales(x, sequence(0, x.rank()), scales);
+    return resample(x, unscaledIfSizesStay(x, resized, method), method);
 }
 
 Results importResize(OnnxNode& node) {
@@ -153,6 +175,7 @@ Results importResize(OnnxNode& node) {
     require(scales.has_value() != list(3).has_value(), "expected either scales or sizes");
     ResizedAxes resized = scales ? byScales(x, axes, *scales)
                                  : withOneScale(x, bySizes(x, axes, node.sizesInput(3)), policy);
+    resized = unscaledIfSizesStay(x, std::move(resized), method);
     if (method.transform == Transform::Crop) {
         require(region.has_value(), "cropping needs a region");
         addCrops(resized, *region);

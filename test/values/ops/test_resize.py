@@ -47,13 +47,15 @@ def test_interpolation(rng, mode, spatial, transform, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("transform", ["half_pixel", "half_pixel_symmetric", "align_corners"])
+@pytest.mark.parametrize("transform", ["half_pixel", "half_pixel_symmetric"])
 @pytest.mark.parametrize("mode", ["linear", "cubic"])
 def test_antialias_on_any_axes(rng, mode, transform, seed):
     axes = rng.permutation(4)[: rng.integers(1, 3)]
     x, other = image(rng, rng.integers(6, 10, 4), axes[:seed])
     if rng.random() < 0.5:
-        operands, policy = [maybe_fed(rng, np.float32(rng.uniform(0.3, 2, len(axes))))], "stretch"
+        # The evaluator would resample an axis that keeps its size.
+        scales = rng.choice([0.3, 0.55, 0.8, 1.2, 1.45, 1.9], len(axes))
+        operands, policy = [maybe_fed(rng, np.float32(scales))], "stretch"
     else:
         operands = [None, maybe_fed(rng, rng.integers(3, 12, len(axes)))]
         policy = pick(rng, "stretch", "not_larger", "not_smaller")
@@ -113,6 +115,42 @@ def test_nearest_rounds_ties_alike_at_all_sizes(rounding):
     model, _ = single_op("Resize", x, None, None, dynamic(np.int64([1])), nearest_mode=rounding)
     sizes = [(length, size) for length in range(2, 30) for size in range(2, 30)]
     check(model, *({"x0": np.float32(range(n)), "x3": np.int64([size])} for n, size in sizes))
+
+
+@pytest.mark.parametrize("opset", [13, 20])
+@pytest.mark.parametrize(
+    ("mode", "antialias"), [("nearest", 0), ("linear", 0), ("cubic", 0), ("linear", 1)]
+)
+def test_corners_align_with_the_whole_length(rng, mode, antialias, opset):
+    x, other = sample(rng, 2)
+    attributes = {"coordinate_transformation_mode": "align_corners", "mode": mode}
+    attributes |= {"antialias": 1, "opset": max(opset, 18)} if antialias else {"opset": opset}
+    check_resize(x, other, None, maybe_fed(rng, np.float32([1, 1, 0.55, 1.45])), **attributes)
+
+
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"},
+        {"mode": "linear"},
+        {"mode": "linear", "antialias": 1},
+        {"mode": "cubic"},
+    ],
+)
+def test_scales_that_keep_the_sizes(rng, attributes, known):
+    """The sizes stay on both axes, on either, and on none."""
+    images = [random_array(rng, (1, 2, *size)) for size in [(8, 9), (8, 12), (12, 9), (11, 12)]]
+    x = dynamic(images[0]) if known else dynamic(images[0], 1, 2, "height", "width")
+    model, _ = single_op("Resize", x, None, np.float32([1, 1, 1.1, 1.1]), **attributes)
+    check(model, *({"x0": x} for x in images[: 1 if known else None]))
+
+
+def test_aspect_ratio_that_keeps_the_sizes(rng):
+    x = dynamic(random_array(rng, (1, 1, 3, 4)))
+    attributes = {"mode": "linear", "axes": [2, 3], "keep_aspect_ratio_policy": "not_larger"}
+    model, feed = single_op("Resize", x, None, None, dynamic(np.int64([3, 5])), **attributes)
+    check(model, feed, {**feed, "x3": np.int64([5, 5])})
 
 
 def test_channels_last(rng):

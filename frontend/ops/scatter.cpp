@@ -113,20 +113,13 @@ Shape unpooledShape(OnnxNode& node, const Expr& x) {
 
 Results importMaxUnpool(OnnxNode& node) {
     const Expr x = node.input(0);
-    const Shape shape = unpooledShape(node, x);
+    const Shape implied = unpooledShape(node, x);
+    // The indices count in the result, as in PyTorch and onnxruntime.
+    const Shape shape = node.hasInput(2) ? node.sizesInput(2) : implied;
+    require(shape.size() == implied.size(), "output_shape does not fit {}", x.type());
     const Expr zeros = filled(node.builder(), x.dtype(), {product(shape)}, 0);
     const Expr positions = flatten(cast(node.input(1), DType::I32));
-    const Expr unpooled = reshape(scatterRows(zeros, positions, flatten(x)), shape);
-    if (!node.hasInput(2)) {
-        return unpooled;
-    }
-    // As in ONNX's reference, the indices still refer to the shape that the window implies.
-    Dims growth = node.sizesInput(2, {1, limits::kDim});
-    require(growth.size() == shape.size(), "output_shape does not fit {}", x.type());
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        growth[axis] = growth[axis] - shape[axis];
-    }
-    return pad(unpooled, Dims(shape.size(), 0), growth, 0);
+    return reshape(scatterRows(zeros, positions, flatten(x)), shape);
 }
 
 } // namespace

@@ -77,9 +77,10 @@ Dims partSizes(OnnxNode& node, const Dim& total) {
 Results importSplitToSequence(OnnxNode& node) {
     const Expr x = node.input(0);
     const int axis = node.axis("axis", x.rank(), 0);
-    const bool dropsAxis = !node.flag("keepdims", true) && !node.hasInput(1);
     const bool isSliced =
         !node.hasInput(1) || (node.input(1).rank() == 0 && node.input(1).uniformValue() == 1);
+    // ONNX's text lets any split override keepdims, but PyTorch's unbind gives a split of 1.
+    const bool dropsAxis = !node.flag("keepdims", true) && isSliced;
     if (isSliced && !x.dim(axis).isStatic()) {
         const Expr rows = moveAxis(x, axis, 0);
         return Data{Sequence::ofRows(dropsAxis ? rows : unsqueeze(rows, axis + 1))};

@@ -131,3 +131,12 @@ def test_max_unpool(rng, rank):
     indices = rng.permutation(size)[: x.size].reshape(x.shape)
     given = symbolic(x, "n"), symbolic(indices, "n")
     check(*single_op("MaxUnpool", *given, kernel_shape=kernel, strides=strides, pads=pads))
+
+
+@pytest.mark.parametrize("dims", [(1, 2, 5, 7), ("n", 2, "h", "w")])
+def test_max_unpool_counts_in_the_output_shape(rng, dims):
+    model = text_model(f"""g(float[{", ".join(map(str, dims))}] x) => (y) {{
+        pooled, indices = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        shape = Shape(x)
+        y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(pooled, indices, shape) }}""")
+    check(model, {"x": random_array(rng, (1, 2, 5, 7))})

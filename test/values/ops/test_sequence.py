@@ -26,6 +26,9 @@ GRAPHS = {
     "split_of_dynamic_axis": """
         s = SplitToSequence<keepdims = 0>(x) e = SequenceAt(s, last) t = SequenceInsert(s, e)
         y = ConcatFromSequence<axis = 1, new_axis = 1>(t)""",
+    "unbind": """
+        s = SplitToSequence<axis = 1, keepdims = 0>(x, one) y = SequenceAt(s, last)""",
+    "unbind_of_dynamic_axis": "s = SplitToSequence<keepdims = 0>(x, one) y = SequenceAt(s, last)",
     "length": "s = SplitToSequence(x) t = SequenceErase(s) y = SequenceLength(t)",
     "mapped_list": """
         s = SplitToSequence<axis = 1>(x, two)

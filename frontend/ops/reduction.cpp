@@ -15,11 +15,6 @@ Expr plain(const Expr& x, const Ints& axes) {
     return reduce(Kind, x, axes);
 }
 
-/// Applies a real function to any numbers; integer results truncate.
-Expr inReals(Expr (*function)(const Expr&), const Expr& x) {
-    return isFloat(x.dtype()) ? function(x) : cast(function(cast(x, DType::F32)), x.dtype());
-}
-
 Expr sumOfSquares(const Expr& x, const Ints& axes) {
     return reduce(ReduceKind::Sum, x * x, axes);
 }
@@ -28,17 +23,43 @@ Expr l1Norm(const Expr& x, const Ints& axes) {
     return reduce(ReduceKind::Sum, abs(x), axes);
 }
 
+/// The root, rounded down. An estimate in f32 is corrected by what its square misses, which is
+/// small and so exact even where the squares wrap around.
+Expr integerL2Norm(const Expr& x, const Ints& axes) {
+    const Expr squares = sumOfSquares(cast(x, DType::I64), axes);
+    const Expr estimate = round(sqrt(sumOfSquares(cast(x, DType::F32), axes)));
+    const Expr rough = cast(estimate, DType::I64);
+    const Expr missed = cast(squares - rough * rough, DType::F32);
+    const Expr near = rough + cast(round(missed / maximum(estimate * 2, 1)), DType::I64);
+    return cast(near - cast(less(squares - near * near, 0), DType::I64), x.dtype());
+}
+
 Expr l2Norm(const Expr& x, const Ints& axes) {
-    return inReals(sqrt, sumOfSquares(x, axes));
+    return isFloat(x.dtype()) ? sqrt(sumOfSquares(x, axes)) : integerL2Norm(x, axes);
 }
 
 Expr logSum(const Expr& x, const Ints& axes) {
-    return inReals(log, reduce(ReduceKind::Sum, x, axes));
+    if (isFloat(x.dtype())) {
+        return log(reduce(ReduceKind::Sum, x, axes));
+    }
+    const Expr sum = reduce(ReduceKind::Sum, cast(x, DType::I64), axes);
+    return cast(log(cast(sum, DType::F32)), x.dtype());
+}
+
+/// Only the distances from the peak pass through f32. The result is rounded towards zero.
+Expr integerLogSumExp(const Expr& x, const Ints& axes) {
+    const Expr peak = cast(reduce(ReduceKind::Max, x, axes), DType::I64);
+    // A distance that wraps around is still a long one.
+    const Expr distances = abs(cast(peak - cast(x, DType::I64), DType::F32));
+    const Expr excess = log(reduce(ReduceKind::Sum, exp(-distances), axes));
+    const Expr below = peak + cast(excess, DType::I64);
+    const Expr roundsUp = logicalAnd(less(below, 0), less(0, excess));
+    return cast(below + cast(roundsUp, DType::I64), x.dtype());
 }
 
 Expr logSumExp(const Expr& x, const Ints& axes) {
     if (!isFloat(x.dtype())) {
-        return cast(logSumExp(cast(x, DType::F32), axes), x.dtype());
+        return integerLogSumExp(x, axes);
     }
     // The peak keeps exp from overflowing; it must be finite, or the difference would be NaN.
     constexpr double kLargest = std::numeric_limits<float>::max();

@@ -46,3 +46,11 @@ def test_softmax(rng, op, opset, seed):
     axis = int(rng.integers(-x.example.ndim, x.example.ndim))
     model, feed = single_op(op, x, axis=axis, opset=opset)
     check(model, feed, {"x0": other})
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("op", ["ReduceL2", "ReduceLogSum", "ReduceLogSumExp"])
+def test_real_functions_of_large_integers(op, dtype):
+    rows = [[50000, 60000, -3], [2**30] * 3, [2**24 + 1, 0, 0], [30003, 40004, 0], [1, 1, 1]]
+    rows += [[-5, -5, -6], [-7, -900, -900], [0, 0, 0]] if op != "ReduceLogSum" else []
+    check(*single_op(op, dynamic(np.array(rows, dtype)), np.array([1])))

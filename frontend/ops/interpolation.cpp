@@ -20,10 +20,11 @@ std::optional<Expr> jointWeight(const std::optional<Expr>& a, const std::optiona
     return a ? a : b;
 }
 
-Tap tapAt(Expr pixels, const Dim& size, std::optional<Expr> weight, Border border) {
+Tap tapAt(Expr pixels, const Dim& size, const std::optional<Expr>& weight, Border border) {
     if (border == Border::Zeros) {
-        weight = jointWeight(weight, cast(isOnAxis(pixels, size), DType::F32));
-    } else if (border != Border::Repeat) {
+        return tapAt(pixels + 1, size + 2, weight, Border::Repeat);
+    }
+    if (border != Border::Repeat) {
         pixels = reflected(pixels, size, border);
     }
     return {cast(clampedToAxis(pixels, size), DType::I32), weight};
@@ -64,6 +65,12 @@ Expr clampedToAxis(const Expr& positions, const Dim& size) {
 Expr isOnAxis(const Expr& positions, const Dim& size) {
     const Expr notBefore = lessEqual(0, positions);
     return logicalAnd(notBefore, lessEqual(positions, size - 1));
+}
+
+Expr withBorder(const Expr& image, Border border) {
+    // Weights of 0 would not do, since they turn an infinite pixel at the edge into NaN.
+    const Dims frame = joined(joined({0}, Dims(image.rank() - 2, 1)), {0});
+    return border == Border::Zeros ? pad(image, frame, frame, 0) : image;
 }
 
 Taps tapsAround(const Expr& positions, const Dim& size, Interpolation interpolation,

@@ -31,6 +31,10 @@ using Taps = std::vector<Tap>;
 /// What lies beyond the image. A reflection is about the edge or the centre of the last pixel.
 enum class Border : std::uint8_t { Zeros, Repeat, ReflectAtEdge, ReflectAtCentre };
 
+/// A channels-last image, in a frame of zeros if that is its border.
+Expr withBorder(const Expr& image, Border border);
+
+/// `size` is that of the image's own axis, but the taps count in what withBorder gives.
 Taps tapsAround(const Expr& positions, const Dim& size, Interpolation interpolation, Border border);
 
 /// Takes taps for each axis of `image` but the last, which all broadcast against each other. Gives

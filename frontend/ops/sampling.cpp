@@ -24,6 +24,8 @@ Taps everyPosition(Builder& b, const Dim& size, int axis, int rank) {
 }
 
 Results importGridSample(OnnxNode& node) {
+    // An infinite position, as a projection may give, would make its weights NaN.
+    constexpr double kFarthest = 0x1p40;
     const Expr image = channelsLast(node.input(0));
     const Expr grid = node.input(1);
     const int spatial = image.rank() - 2;
@@ -53,10 +55,12 @@ Results importGridSample(OnnxNode& node) {
         const Expr fromStart = cast(coordinate, DType::F32) + 1;
         const Dim& size = image.dim(axis);
         const Expr positions = corners ? fromStart / 2 * (size - 1) : (fromStart * size - 1) / 2;
-        taps.push_back(tapsAround(positions, size, interpolation, border));
+        taps.push_back(
+            tapsAround(clamp(positions, -kFarthest, kFarthest), size, interpolation, border));
     }
     const bool blends = interpolation != Interpolation::Nearest;
-    const Expr y = combined(BinaryKind::Add, weightedPixels(blends ? widened(image) : image, taps));
+    const Expr pixels = withBorder(blends ? widened(image) : image, border);
+    const Expr y = combined(BinaryKind::Add, weightedPixels(pixels, taps));
     return cast(channelsFirst(reshape(y, joined(outputs, {image.dim(-1)}))), image.dtype());
 }
 
@@ -123,8 +127,9 @@ Expr deformedPatches(OnnxNode& node, const WindowAttributes& window) {
     if (const auto mask = node.optionalInput(4)) {
         taps.back().front().weight = squeeze(perSample(*mask, groups, product(window.size), 1), 0);
     }
-    const Expr grouped = reshape(image, joined(subrange(image.shape(), 0, image.rank() - 1),
-                                               {groups, floorDiv(image.dim(-1), groups)}));
+    const Expr pixels = withBorder(image, Border::Zeros);
+    const Expr grouped = reshape(pixels, joined(subrange(pixels.shape(), 0, image.rank() - 1),
+                                                {groups, floorDiv(image.dim(-1), groups)}));
     const Expr patches = combined(BinaryKind::Add, weightedPixels(grouped, taps));
     return reshape(patches, joined(subrange(patches.shape(), 0, 3), {image.dim(-1)}));
 }

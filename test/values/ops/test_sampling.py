@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
-from harness import check, dynamic, random_array, single_op, text_model
+from harness import (
+    TARGETS,
+    check,
+    check_files,
+    convert,
+    dynamic,
+    random_array,
+    single_op,
+    text_model,
+)
 from images import image, maybe_fed, pick
 
 
@@ -114,3 +123,12 @@ def test_col2im(rng, spatial, seed):
     model, feed = single_op("Col2Im", x, *operands, **attributes)
     # onnxruntime is wrong for some windows of three axes.
     check(model, feed, {**feed, "x0": other}, evaluator=spatial == 3)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_zeros_beyond_an_edge_that_is_not_finite(tmp_path, mode):
+    x = np.float32([[[[np.inf, 1], [2, np.nan]]]])
+    grid = np.float32([[[[-9, -9], [9, 9], [0, 9], [np.inf, 0], [0, -3e38]]]])
+    model, feed = single_op("GridSample", dynamic(x), dynamic(grid), mode=mode)
+    for target in TARGETS:
+        check_files(convert(model, tmp_path, target), [feed], [[np.zeros((1, 1, 1, 5), "f")]])

@@ -20,6 +20,7 @@ constexpr std::string_view kPlainAttention = "No do_rotary or past_present_share
 constexpr std::string_view kNoStatistics = "No mean or variance among the outputs.";
 
 constexpr auto kLimits = std::to_array<Limits>({
+    {"Attention", "The scale is not 0."},
     {"Bernoulli", kSeeded},
     {"BitCast", "Not between integers and f16, bf16 or f64."},
     {"Cast", "Numeric types only."},
@@ -27,6 +28,7 @@ constexpr auto kLimits = std::to_array<Limits>({
     {"Constant", "No strings."},
     {"DFT", "The axis must be a constant."},
     {"Dropout", "Not in training mode, unless the ratio is 0."},
+    {"Gemm", "On integers, alpha and beta must be whole."},
     {"GridSample", "4 spatial axes at most."},
     {"If", "Both branches give the same ranks, and sequences of the same length."},
     {"Loop", "A carried tensor keeps its rank."},

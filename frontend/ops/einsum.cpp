@@ -146,6 +146,14 @@ Factor summedTo(const Factor& factor, const Labels& needed) {
     return {reshape(reduce(ReduceKind::Sum, factor.value, axes), sizesOf(factor, kept)), kept};
 }
 
+Factor stretched(const Factor& factor, const Labels& labels, const Shape& sizes) {
+    Shape shape = factor.value.shape();
+    for (std::size_t index = 0; index < labels.size(); ++index) {
+        shape[axisOf(factor.labels, labels[index])] = sizes[index];
+    }
+    return {broadcastTo(factor.value, shape), factor.labels};
+}
+
 /// The product of two factors, summed over the labels that they share and that are not `needed`.
 Factor contract(const Factor& a, const Factor& b, const Labels& needed) {
     const Labels shared = among(a.labels, b.labels);
@@ -158,7 +166,10 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed) {
         const Expr left = arranged(a, all);
         return {left * arranged(b, all), all};
     }
-    const auto matrices = [&](const Factor& factor, const Labels& down, const Labels& across) {
+    // A size that turns out to be 1 broadcasts, even along an axis that is summed over.
+    const Shape depth = broadcastShapes(sizesOf(a, inner), sizesOf(b, inner));
+    const auto matrices = [&](const Factor& given, const Labels& down, const Labels& across) {
+        const Factor factor = stretched(given, inner, depth);
         const Shape matrix{product(sizesOf(factor, down)), product(sizesOf(factor, across))};
         return reshape(arranged(factor, joined(joined(batch, down), across)),
                        joined(sizesOf(factor, batch), matrix));

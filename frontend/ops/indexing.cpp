@@ -3,6 +3,7 @@
 #include "frontend/ops/coordinates.h"
 #include "frontend/sizes.h"
 #include "ir/build/scan.h"
+#include "ir/ops/sizes.h"
 #include "ir/symbolic/emptiness.h"
 
 namespace circlet::frontend {
@@ -33,7 +34,9 @@ Results importTrilu(OnnxNode& node) {
     require(x.rank() >= 2, "expected matrices, not {}", x.type());
     Builder& b = node.builder();
     const Shape matrix{x.dim(-2), x.dim(-1)};
-    const Expr shift = node.hasInput(1) ? reshape(node.input(1), {}) : b.scalar(DType::I64, 0);
+    const Expr given = node.hasInput(1) ? reshape(node.input(1), {}) : b.scalar(DType::I64, 0);
+    // Any greater shift does the same, but might overflow.
+    const Expr shift = given.producer<ShapeExprOp>() ? given : minimum(given, limits::kDim);
     const Expr rows = cast(positionsAlong(b, matrix, 0), DType::I64) + shift;
     const Expr columns = cast(positionsAlong(b, matrix, 1), DType::I64);
     return where(node.flag("upper", true) ? lessEqual(rows, columns) : lessEqual(columns, rows), x,

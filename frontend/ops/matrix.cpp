@@ -3,6 +3,8 @@
 #include "frontend/ops/coordinates.h"
 #include "ir/build/control_flow.h"
 
+#include <cmath>
+
 namespace circlet::frontend {
 namespace {
 
@@ -21,9 +23,14 @@ Results importGemm(OnnxNode& node) {
     require(a.rank() == 2 || node.opset() >= 29, "expected a matrix, not {}", a.type());
     require(b.rank() == 2, "expected a matrix, not {}", b.type());
     node.ignore("broadcast"); // Before opset 7, it only permitted what is now the rule.
-    const Expr product = matmul(a, b) * node.real("alpha", 1);
+    const double alpha = node.real("alpha", 1);
     const double beta = node.real("beta", 1);
     const auto addend = node.optionalInput(2);
+    if (isInteger(a.dtype()) &&
+        (alpha != std::trunc(alpha) || (addend && beta != std::trunc(beta)))) {
+        fail(Reason::UnsupportedAttribute, "a product of integers needs a whole alpha and beta");
+    }
+    const Expr product = matmul(a, b) * alpha;
     return addend && beta != 0 ? product + *addend * beta : product;
 }
 

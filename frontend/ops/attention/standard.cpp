@@ -89,6 +89,9 @@ Results importStandardAttention(OnnxNode& node) {
     const std::int64_t mode = node.integer("qk_matmul_output_mode", 0);
     require(mode >= 0 && mode <= 3, "qk_matmul_output_mode cannot be {}", mode);
 
+    if (node.real("scale", 1) == 0) {
+        fail(Reason::UnsupportedAttribute, "a scale of 0 is not supported");
+    }
     const Expr masked = maskBias(node, keys.dim(2));
     const Expr visible =
         visibleKeys(node, with(queries.shape(), 3, keys.dim(2)), keys.dim(2) - newKeys.dim(2));

@@ -248,3 +248,9 @@ def test_group_query_attention_as_a_prefill(rng):
 def test_a_quantised_cache_is_refused(rng):
     model, _ = group_query(rng, Sizes(batch=1, new=1, past=1), [2], k_quant_type="PER_TENSOR")
     assert refusal(model).codes() == ["unsupported-attribute"]
+
+
+def test_a_scale_of_zero_is_not_taken_for_the_default(rng):
+    x = dynamic(random_array(rng, (1, 2, 3, 4)))
+    model, _ = single_op("Attention", x, x, x, scale=0.0, opset=23)
+    assert refusal(model).codes() == ["unsupported-attribute"]

@@ -81,3 +81,10 @@ def test_hardmax(rng, opset, seed):
     x = sample(rng, 0, least_rank=2).round()
     axis = int(rng.integers(-x.ndim, x.ndim))
     check(*single_op("Hardmax", fed(rng, x, "d"), axis=axis, opset=opset))
+
+
+@pytest.mark.parametrize("upper", [0, 1])
+def test_trilu_with_the_greatest_shifts(rng, upper):
+    x = random_array(rng, (2, 3))
+    model, _ = single_op("Trilu", dynamic(x), dynamic(np.array(0)), upper=upper)
+    check(model, *({"x0": x, "x1": np.array(k)} for k in [2**63 - 1, -(2**63), 2**32, 1]))

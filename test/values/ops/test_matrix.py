@@ -75,3 +75,15 @@ def test_det(rng, axes, dynamic_axes):
     x = feed["x0"]
     reordering = np.broadcast_to(np.roll(np.eye(x.shape[-1], dtype=x.dtype), 1, 0), x.shape)
     check(model, feed, {"x0": np.ones_like(x)}, {"x0": reordering.copy()})
+
+
+def test_einsum_broadcasts_a_summed_axis_of_run_time_size(rng):
+    a, b = dynamic(random_array(rng, (2, 3)), 2, "m"), dynamic(random_array(rng, (3, 4)), "n", 4)
+    model, feed = single_op("Einsum", a, b, equation="ij,jk->ik")
+    check(model, feed, {**feed, "x0": feed["x0"][:, :1]}, {**feed, "x1": feed["x1"][:1]})
+
+
+def test_integer_gemm_with_a_fractional_factor_is_refused():
+    x = np.int32([[3]])
+    model, _ = single_op("Gemm", dynamic(x), x, alpha=0.5)
+    assert refusal(model).codes() == ["unsupported-attribute"]

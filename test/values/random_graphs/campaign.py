@@ -1,20 +1,20 @@
-"""Tries many seeds at once, in processes whose crash or hang costs one seed."""
+"""Tries many seeds at once, in processes whose crash or hang loses only the seed that caused it."""
 
 import collections
 import multiprocessing
 import signal
 import threading
-import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 
 from .generate import generate
-from .shrink import shrink
+from .shrink import shrink, without_refused_steps
 from .traits import Trait, traits_of
-from .trial import Verdict, first_failure
+from .trial import Verdict, worst_outcomes
 
-SECONDS_PER_SEED = 600
+SEEDS_AT_ONCE = 20
+SECONDS_WITHOUT_PROGRESS = 900
 
 
 @dataclass(frozen=True)
@@ -29,46 +29,65 @@ class Finding:
         return f"seed {self.seed} ({traits or 'plain'}): {self.text}"
 
 
-def try_seed(seed, keep, shrinks):
-    signal.alarm(SECONDS_PER_SEED)
-    try:
-        case = generate(seed)
-        outcome = first_failure(case)
-        if outcome is None:
-            return Finding(seed, Verdict.PASSED)
-        if not outcome.verdict.is_fault or not shrinks:
-            return Finding(seed, outcome.verdict, str(outcome), outcome.codes)
-        case, outcome = shrink(case, outcome)
-        flags = " ".join(["--target", outcome.target, outcome.level, *case.flags(outcome.target)])
-        text = f"{outcome}\n{flags}\n{case}\n"
-        if keep:
-            case.save(keep / f"seed_{seed}")
-            (keep / f"seed_{seed}" / "failure.txt").write_text(text)
-        return Finding(seed, outcome.verdict, text)
-    except Exception:
-        return Finding(seed, Verdict.LOST, traceback.format_exc())
-    finally:
-        signal.alarm(0)
+def report(seed, outcome, keep):
+    case = outcome.trial.case
+    text = f"{outcome}\n{case}\n"
+    if keep:
+        case.save(keep / f"seed_{seed}")
+        (keep / f"seed_{seed}" / "failure.txt").write_text(text)
+    return text
+
+
+def try_together(seeds, keep=None, shrinks=True):
+    """A finding for each seed. A refused graph is tried again without the refused nodes."""
+    outcomes = dict(zip(seeds, worst_outcomes(list(map(generate, seeds))), strict=True))
+    refused = {seed: one for seed, one in outcomes.items() if one.verdict is Verdict.REFUSED}
+    rests = {seed: rest for seed, one in refused.items() if (rest := without_refused_steps(one))}
+    for seed, outcome in zip(rests, worst_outcomes(list(rests.values())), strict=True):
+        if outcome.verdict.is_fault:
+            outcomes[seed] = outcome
+    for seed, outcome in outcomes.items():
+        is_shrunk = shrinks and outcome.verdict.is_fault
+        text = report(seed, shrink(outcome), keep) if is_shrunk else str(outcome)
+        codes = tuple(sorted({blocker["code"] for blocker in outcome.blockers}))
+        yield Finding(seed, outcome.verdict, text, codes)
+
+
+def try_with_alarm(seeds, keep, shrinks):
+    """The alarm ends this process, even if it hangs within a library."""
+    findings = []
+    signal.alarm(SECONDS_WITHOUT_PROGRESS)
+    for finding in try_together(seeds, keep, shrinks):
+        findings.append(finding)
+        signal.alarm(SECONDS_WITHOUT_PROGRESS)
+    signal.alarm(0)
+    return findings
 
 
 def try_seeds(seeds, jobs, keep=None, shrinks=True):
-    """A finding for each seed, in order. Each job has a pool of its own, which it can replace."""
+    """A finding for each seed, in order. Each job has its own process, which it can replace."""
     local = threading.local()
     pools = []
 
-    def in_own_process(seed):
+    def in_own_process(group):
         if getattr(local, "pool", None) is None:
             local.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
             pools.append(local.pool)
-        try:
-            return local.pool.submit(try_seed, seed, keep, shrinks).result()
-        except BrokenProcessPool:
+        future = local.pool.submit(try_with_alarm, group, keep, shrinks)
+        error = future.exception()
+        if error is None:
+            return future.result()
+        if isinstance(error, BrokenProcessPool):
             local.pool = None
-            return Finding(seed, Verdict.LOST, "the generator crashed or did not finish")
+        if len(group) == 1:
+            return [Finding(group[0], Verdict.LOST, str(error.__cause__ or error))]
+        return [finding for seed in group for finding in in_own_process([seed])]
 
+    groups = [seeds[at : at + SEEDS_AT_ONCE] for at in range(0, len(seeds), SEEDS_AT_ONCE)]
     threads = ThreadPoolExecutor(jobs)
     try:
-        yield from threads.map(in_own_process, seeds)
+        for findings in threads.map(in_own_process, groups):
+            yield from findings
     finally:
         threads.shutdown(cancel_futures=True)
         for pool in pools:

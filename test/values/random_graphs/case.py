@@ -90,20 +90,21 @@ class Case:
         return tuple(dim[run] for run in dict.fromkeys(self.runs))
 
     @property
-    def dim_flags(self):
+    def bounds(self):
+        """For --dim."""
         sizes = collections.defaultdict(set)
         for tensor, shape in self.declared_shapes.items():
             for declared, dim in zip(shape, tensor.dims, strict=True):
                 if isinstance(declared, str):
                     sizes[declared].update(self.sizes(dim))
-        flags, slack = [], self.options.slack
+        bounds, slack = [], self.options.slack
         for name, seen in sizes.items():
             if len(seen) == 1:
-                flags.append(f"--dim={name}={min(seen)}")
+                bounds.append(f"{name}={min(seen)}")
             elif slack is not None or 0 in seen:
                 least = min(seen) if not slack else min(*seen, 1)
-                flags.append(f"--dim={name}={least}..{max(seen) + (slack or 0)}")
-        return flags
+                bounds.append(f"{name}={least}..{max(seen) + (slack or 0)}")
+        return bounds
 
     @property
     def images(self):
@@ -111,9 +112,9 @@ class Case:
         known = {"all", *(tensor.name for tensor in [*self.inputs, *self.outputs])}
         return [name for name in self.options.channels_last if name in known]
 
-    def flags(self, target):
-        nhwc = [f"--nhwc={name}" for name in self.images]
-        return [*self.dim_flags, *nhwc, *self.options.flags(target)]
+    def settings(self, target):
+        settings = {"dim": self.bounds, "nhwc": self.images, **self.options.settings(target)}
+        return {key: value for key, value in settings.items() if value}
 
     def with_options(self, options):
         return replace(self, options=options)

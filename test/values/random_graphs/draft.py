@@ -276,7 +276,8 @@ class Draft:
             reads += operand.reads if is_sequence else [operand]
         operands = [operand.name if operand else "" for operand in listed]
         names = [f"v{next(self.numbers)}" for _ in range(outputs)]
-        return [*nodes, helper.make_node(op, operands, names, domain=domain, **attributes)], reads
+        node = helper.make_node(op, operands, names, names[0], domain=domain, **attributes)
+        return [*nodes, node], reads
 
     def sequence(self, op, *inputs, **settings):
         nodes, reads = self.make_nodes(op, inputs, 1, settings)

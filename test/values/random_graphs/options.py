@@ -25,13 +25,14 @@ class Options:
     has_profile: bool = False
     allows_narrowing: bool = False
 
-    def flags(self, target):
+    def settings(self, target):
         """Those that do not depend on the inputs and outputs."""
-        return [
-            *(["--weights", self.weights[target]] if self.weights else []),
-            *(["--unroll"] if self.unrolls else []),
-            *(["--profile", "npu"] if self.has_profile else []),
-        ]
+        return {
+            "weights": self.weights and self.weights[target],
+            "unroll": self.unrolls,
+            "profile": self.has_profile and "npu",
+            "allow": self.allows_narrowing and ["narrowed-type"],
+        }
 
 
 def choose_naming(g):
@@ -52,4 +53,5 @@ def choose_options(g, interface):
         weights=g.weight_formats,
         unrolls=g.chance(0.3),
         has_profile=g.chance(0.2),
+        allows_narrowing=Trait.WIDE_INTEGERS not in g.traits and g.chance(0.2),
     )

@@ -53,9 +53,10 @@ def model_of(nodes, inputs, outputs, constants, opset):
     return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
 
-def ops_within(nodes):
+def nodes_within(nodes):
+    """With those of their subgraphs."""
     graphs = [entry.g for node in nodes for entry in node.attribute if entry.HasField("g")]
-    return {node.op_type for node in nodes}.union(*(ops_within(graph.node) for graph in graphs))
+    return [*nodes, *(node for graph in graphs for node in nodes_within(graph.node))]
 
 
 class Reference:
@@ -95,7 +96,7 @@ class Reference:
 
     @cached_property
     def is_exact_on_wide_integers(self):
-        return ops_within(self.nodes) <= EXACT_IN_ONNXRUNTIME
+        return all(node.op_type in EXACT_IN_ONNXRUNTIME for node in nodes_within(self.nodes))
 
     def run_on_wide_integers(self, feed, first):
         need(self.op in EXACT_IN_NUMPY and not self.is_nested and first.dtype.kind == "i")

@@ -1,14 +1,17 @@
 """Reduces a failing case to one from which nothing more can be taken."""
 
+import itertools
 import time
 from dataclasses import fields, replace
 
 from .draft import ANY
 from .options import Naming
 from .promise import is_promised
-from .trial import judge
+from .reference import nodes_within
+from .trial import outcomes
 
 SECONDS = 60
+CANDIDATES_AT_ONCE = 8
 
 
 def halves(items):
@@ -56,20 +59,32 @@ def can_run(case):
     )
 
 
-def shrink(case, outcome):
-    """The least case that ends as `outcome` did, and its own outcome.
+def without_refused_steps(outcome):
+    """What is left to try of a refused case, or None."""
+    case, named = outcome.trial.case, {blocker["node"] for blocker in outcome.blockers}
+    steps = [s for s in case.steps if named.isdisjoint(n.name for n in nodes_within(s.nodes))]
+    rest = with_steps(case, steps)
+    return rest if len(steps) < len(case.steps) and can_run(rest) else None
+
+
+def smaller_outcomes(trial):
+    cases = filter(can_run, (case.without_dead_steps() for case in smaller_cases(trial.case)))
+    while some := list(itertools.islice(cases, CANDIDATES_AT_ONCE)):
+        yield from outcomes([replace(trial, case=case) for case in some])
+
+
+def shrink(outcome):
+    """The outcome of the least case that has the same verdict.
 
     Each try of a case that hangs takes long, so there is a deadline.
     """
     deadline = time.monotonic() + SECONDS
     while True:
-        candidates = (smaller.without_dead_steps() for smaller in smaller_cases(case))
-        for candidate in filter(can_run, candidates):
-            if time.monotonic() > deadline:
-                return case, outcome
-            result = judge(candidate, outcome.target, outcome.level)
-            if result.verdict is outcome.verdict:
-                case, outcome = candidate, result
+        for smaller in smaller_outcomes(outcome.trial):
+            if smaller.verdict is outcome.verdict:
+                outcome = smaller
                 break
+            if time.monotonic() > deadline:
+                return outcome
         else:
-            return case, outcome
+            return outcome

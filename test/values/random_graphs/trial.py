@@ -2,20 +2,20 @@
 
 import enum
 import itertools
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from circlet.verification.runner import Job
-from harness import TARGETS, assert_close, convert
+from harness import TARGETS, assert_close
 from harness.runtimes import shared_runner
 
+from .conversion import Trial, convert_all
 from .draft import ANY
 from .rounding import is_near
 
-LEVELS = ["-O1", "-O0"]
+LEVELS = [1, 0]
 HANG_SECONDS = 15
 
 
@@ -35,13 +35,12 @@ class Verdict(enum.Enum):
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
-    target: str
-    level: str
+    trial: Trial
     detail: str = ""
-    codes: tuple = ()  # Of a refusal.
+    blockers: tuple = ()
 
     def __str__(self):
-        return f"{self.verdict.value} for {self.target} at {self.level}: {self.detail}"
+        return f"{self.verdict.value} with {self.trial.flags}: {self.detail}"
 
 
 def example(tensor, run, images):
@@ -50,12 +49,12 @@ def example(tensor, run, images):
     return np.moveaxis(array, 1, -1) if tensor.name in images else array
 
 
-def run_file(case, conversion, images):
+def run_file(case, target, conversion, images):
     """The outputs of each run, all from one session."""
     by_name = {tensor.name: tensor for tensor in case.inputs}
     inputs = [by_name[entry["name"]] for entry in conversion.report["inputs"]]
-    runs = [[example(t, run, images) for t in inputs] for run in case.runs_on(conversion.target)]
-    job = Job(conversion.target, conversion.path, runs, timeout_seconds=HANG_SECONDS)
+    runs = [[example(t, run, images) for t in inputs] for run in case.runs_on(target)]
+    job = Job(target, conversion.path, runs, timeout_seconds=HANG_SECONDS)
     outcome = shared_runner().run(job)
     assert outcome.failure is None, f"in run {len(outcome.results)}: {outcome.failure}"
     return [result.outputs for result in outcome.results]
@@ -80,53 +79,49 @@ def compare(case, target, images, results):
                 raise AssertionError(f"{tensor.name} in run {number}: {error}") from None
 
 
-def judge_in(folder, case, target, level, passed):
+def judge(trial, conversion, passed):
     """`passed` collects the files that were right, which need not run again."""
+    case, report = trial.case, conversion.report
 
-    def outcome(verdict, detail="", codes=()):
-        return Outcome(verdict, target, level, " ".join(str(detail).split())[:400], codes)
+    def outcome(verdict, detail="", blockers=()):
+        return Outcome(verdict, trial, " ".join(str(detail).split())[:400], blockers)
 
-    failure = Verdict.CRASHED  # What a failed assertion means at each stage.
-    try:
-        flags = [level, "--threads=1", *case.flags(target)]
-        conversion = convert(folder / "model.onnx", folder, target, flags)
-        if conversion.exit_code == 1 and "internal-error" not in conversion.codes():
-            return outcome(Verdict.REFUSED, conversion.stderr, (*sorted(set(conversion.codes())),))
-        assert conversion.exit_code == 0, conversion.stderr
-        written = conversion.path.read_bytes()
-        if written not in passed:
-            images = conversion.report["channels_last"] if "all" in case.images else case.images
-            failure = Verdict.BROKEN
-            results = run_file(case, conversion, images)
+    if report is None:
+        return outcome(Verdict.CRASHED, conversion.error)
+    if report["status"] != "converted":
+        blockers = tuple(report["blockers"])
+        detail = "; ".join(f"[{b['code']}] {b['op']} {b['node']}: {b['message']}" for b in blockers)
+        if report["status"] == "invalid" or any(b["code"] == "internal-error" for b in blockers):
+            return outcome(Verdict.CRASHED, detail)
+        return outcome(Verdict.REFUSED, detail, blockers)
+    written = id(case), conversion.path.read_bytes()
+    if written not in passed:
+        images = report["channels_last"] if "all" in case.images else case.images
+        failure = Verdict.BROKEN  # What a failed assertion means at each stage.
+        try:
+            results = run_file(case, trial.target, conversion, images)
             failure = Verdict.WRONG
-            compare(case, target, images, results)
-            passed.add(written)
-    except (AssertionError, subprocess.TimeoutExpired) as error:
-        return outcome(failure, error)
+            compare(case, trial.target, images, results)
+        except AssertionError as error:
+            return outcome(failure, error)
+        passed.add(written)
     return outcome(Verdict.PASSED)
 
 
-def outcomes(case, trials):
-    """For each pair of a level and a target."""
+def outcomes(trials):
+    """Converts all at once, and runs each file only when its outcome is asked for."""
     passed = set()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "model.onnx").write_bytes(case.model.SerializeToString())
-        for level, target in trials:
-            yield judge_in(folder, case, target, level, passed)
+    with tempfile.TemporaryDirectory() as folder:
+        for trial, conversion in zip(trials, convert_all(trials, Path(folder)), strict=True):
+            yield judge(trial, conversion, passed)
 
 
-def judge(case, target, level):
-    (outcome,) = outcomes(case, [(level, target)])
-    return outcome
-
-
-def first_failure(case):
-    """Tries every target and level. Gives the first fault, else the first refusal, else None."""
-    refusal = None
-    for outcome in outcomes(case, itertools.product(LEVELS, TARGETS)):
-        if outcome.verdict.is_fault:
-            return outcome
-        if outcome.verdict is Verdict.REFUSED:
-            refusal = refusal or outcome
-    return refusal
+def worst_outcomes(cases):
+    """For each case, over every target and level: the first fault, else the first refusal."""
+    settings = list(itertools.product(TARGETS, LEVELS))
+    found = outcomes([Trial(case, *setting) for case in cases for setting in settings])
+    groups = (list(itertools.islice(found, len(settings))) for _ in cases)
+    return [
+        max(group, key=lambda one: (one.verdict.is_fault, one.verdict is Verdict.REFUSED))
+        for group in groups
+    ]

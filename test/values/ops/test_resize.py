@@ -54,7 +54,7 @@ def test_antialias_on_any_axes(rng, mode, transform, seed):
     x, other = image(rng, rng.integers(6, 10, 4), axes[:seed])
     if rng.random() < 0.5:
         # The evaluator would resample an axis that keeps its size.
-        scales = rng.choice([0.3, 0.55, 0.8, 1.2, 1.45, 1.9], len(axes))
+        scales = rng.choice([0.35, 0.55, 0.85, 1.25, 1.45, 1.85], len(axes))
         operands, policy = [maybe_fed(rng, np.float32(scales))], "stretch"
     else:
         operands = [None, maybe_fed(rng, rng.integers(3, 12, len(axes)))]

@@ -132,14 +132,14 @@ std::optional<Expr> CastOp::fold(Builder& b) const {
     if (!inner || quantization || inner->quantization || b[inner->input].type().quantization) {
         return std::nullopt;
     }
-    // A cast that loses nothing can be skipped.
+    // A cast that loses nothing can be skipped. No range tells of the upper half of u64.
     const Expr source = b[inner->input];
     const bool fits =
         isInteger(source.dtype()) && exactIntegers(x.dtype()).contains(valueRange(source));
-    if (!fits && !holdsAllOf(x.dtype(), source.dtype())) {
+    if (source.dtype() == DType::U64 || (!fits && !holdsAllOf(x.dtype(), source.dtype()))) {
         return std::nullopt;
     }
-    return b.add(CastOp{.input = source, .dtype = dtype, .forced = forced});
+    return b.add(CastOp{.input = source, .dtype = dtype});
 }
 
 } // namespace circlet

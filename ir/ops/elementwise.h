@@ -128,8 +128,6 @@ struct CastOp {
     Value input;
     DType dtype = DType::F32;
     Quantization quantization;
-    /// The target forced this cast on the model, so the user must hear if it can change a value.
-    bool forced = false;
 
     static constexpr OpTraits traits{.name = "cast", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
@@ -137,6 +135,6 @@ struct CastOp {
     std::optional<Dim> evaluateDim(std::span<const Dim> operands, DType from) const;
     std::optional<Expr> fold(Builder& b) const;
 };
-BOOST_DESCRIBE_STRUCT(CastOp, (), (input, dtype, quantization, forced))
+BOOST_DESCRIBE_STRUCT(CastOp, (), (input, dtype, quantization))
 
 } // namespace circlet

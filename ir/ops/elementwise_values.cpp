@@ -13,12 +13,12 @@ namespace circlet {
 namespace {
 
 using Integer = std::int64_t;
+using Unsigned = std::uint64_t;
 
 /// Two's complement arithmetic, where signed overflow would be undefined.
 template <class Operation>
 Integer wrapping(Operation operation, Integer a, Integer b) {
-    return static_cast<Integer>(
-        operation(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b)));
+    return static_cast<Integer>(operation(static_cast<Unsigned>(a), static_cast<Unsigned>(b)));
 }
 
 Integer integerPower(Integer base, Integer exponent) {
@@ -93,6 +93,13 @@ Integer apply(UnaryKind kind, Integer x) {
     return kind == UnaryKind::Neg || x < 0 ? wrapping(std::minus(), 0, x) : x;
 }
 
+Unsigned apply(UnaryKind kind, Unsigned x) {
+    if (kind == UnaryKind::Sign) {
+        return std::min<Unsigned>(x, 1);
+    }
+    return kind == UnaryKind::Neg ? 0 - x : x;
+}
+
 double apply(BinaryKind kind, double a, double b) {
     switch (kind) {
     case BinaryKind::Add:
@@ -154,6 +161,24 @@ Integer apply(BinaryKind kind, Integer a, Integer b) {
     return a;
 }
 
+Unsigned apply(BinaryKind kind, Unsigned a, Unsigned b) {
+    switch (kind) {
+    case BinaryKind::Div:
+    case BinaryKind::FloorDiv:
+        return b == 0 ? 0 : a / b;
+    case BinaryKind::FloorMod:
+        return b == 0 ? 0 : a % b;
+    case BinaryKind::Min:
+        return std::min(a, b);
+    case BinaryKind::Max:
+        return std::max(a, b);
+    case BinaryKind::PRelu:
+        return a;
+    default:
+        return static_cast<Unsigned>(apply(kind, static_cast<Integer>(a), static_cast<Integer>(b)));
+    }
+}
+
 template <class Lane>
 bool apply(CompareKind kind, Lane a, Lane b) {
     switch (kind) {
@@ -179,9 +204,15 @@ Constant mapAs(DType lanesFor, std::string_view name, DType result, Function fun
 
 template <class Kind, class... Constants>
 Constant mapKind(Kind kind, DType result, const Constant& first, const Constants&... rest) {
+    const std::string_view name = boost::describe::enum_to_string(kind, "");
+    if (first.dtype() == DType::U64) {
+        const auto function = [kind](auto... lanes) {
+            return apply(kind, static_cast<Unsigned>(lanes)...);
+        };
+        return mapElements<Integer>(name, result, function, first, rest...);
+    }
     const auto function = [kind](auto... lanes) { return apply(kind, lanes...); };
-    return mapAs(first.dtype(), boost::describe::enum_to_string(kind, ""), result, function, first,
-                 rest...);
+    return mapAs(first.dtype(), name, result, function, first, rest...);
 }
 
 std::optional<Dim> truncatingDiv(const Dim& a, const Dim& b) {
@@ -296,11 +327,17 @@ Constant ClampOp::evaluate(Operands operands, const Type& result) const {
 }
 
 std::optional<Constant> CastOp::evaluate(Operands operands, const Type& result) const {
-    if (quantization || (forced && isInteger(dtype) &&
-                         !exactIntegers(dtype).contains(operands[0].integerRange()))) {
+    if (quantization) {
         return std::nullopt;
     }
-    return mapAs(operands[0].dtype(), traits.name, result.dtype, std::identity(), operands[0]);
+    // Integer lanes are signed, so they hold the upper half of u64 as negative numbers.
+    const DType from = operands[0].dtype();
+    if (dtype == DType::U64 && isFloat(from)) {
+        const auto wrapped = [](double x) { return x < 0x1p63 ? x : x - 0x1p64; };
+        return mapElements<double>("cast to u64", dtype, wrapped, operands[0]);
+    }
+    return mapAs(from == DType::U64 && isFloat(dtype) ? dtype : from, traits.name, result.dtype,
+                 std::identity(), operands[0]);
 }
 
 std::optional<Dim> CastOp::evaluateDim(std::span<const Dim> operands, DType /*from*/) const {

@@ -2,15 +2,26 @@
 #include "frontend/ops/activation.h"
 
 #include "frontend/importers.h"
+#include "frontend/ops/precision.h"
+
+#include <cmath>
 
 namespace circlet::frontend {
+namespace {
+
+/// `min(x, 0) * factor`, in kernels that are faster than a minimum.
+Expr negativePart(const Expr& x, double factor) {
+    return relu(-x) * -factor;
+}
+
+} // namespace
 
 Expr elu(const Expr& x, double alpha) {
     if (alpha == 1) {
         return unary(UnaryKind::Elu, x);
     }
     const Expr positive = relu(x);
-    return positive + unary(UnaryKind::Elu, x - positive) * alpha;
+    return positive + negativePart(unary(UnaryKind::Elu, x), alpha);
 }
 
 Expr softplus(const Expr& x) {
@@ -44,8 +55,14 @@ Results importElu(OnnxNode& node) {
 
 /// ONNX's own function for it turns a scalar into a vector.
 Results importCelu(OnnxNode& node) {
+    const Expr x = node.input(0);
     const double alpha = node.real("alpha", 1);
-    return unary(UnaryKind::Elu, node.input(0) / alpha) * alpha;
+    if (alpha == 1) {
+        return elu(x, 1);
+    }
+    const Expr exponent = negativePart(x, 1 / alpha);
+    const Expr growth = alpha > 0 ? unary(UnaryKind::Elu, exponent) : exp(exponent) - 1;
+    return relu(x) + growth * alpha;
 }
 
 Results importSelu(OnnxNode& node) {
@@ -79,6 +96,31 @@ Results importMish(OnnxNode& node) {
     const Expr growth = exp(minimum(x, kSaturated));
     const Expr numerator = growth * (growth + 2);
     return x * (numerator / (numerator + 2));
+}
+
+/// `x + shift`, rounded towards zero as a cast rounds it.
+Expr shiftedInteger(const Expr& x, double shift) {
+    const Expr floored = cast(x, DType::I64) + std::floor(shift);
+    if (shift == std::floor(shift)) {
+        return cast(floored, x.dtype());
+    }
+    const Expr isNegative = less(cast(x, DType::F32), -shift);
+    return cast(floored + cast(isNegative, DType::I64), x.dtype());
+}
+
+/// ONNX's own function for it casts the attributes to the input's type, which may not hold them.
+Results importShrink(OnnxNode& node) {
+    const Expr x = node.input(0);
+    const double threshold = node.real("lambd", 0.5);
+    const double bias = node.real("bias", 0);
+    const auto shifted = [&](double shift) {
+        return isFloat(x.dtype()) ? x + shift : shiftedInteger(x, shift);
+    };
+    const Expr real = widened(x);
+    const Expr lowered = shifted(-bias);
+    const Expr otherwise = where(less(threshold, real), lowered, 0);
+    const Expr raised = shifted(bias);
+    return where(less(real, -threshold), raised, otherwise);
 }
 
 template <bool Log>
@@ -124,6 +166,7 @@ Importers activationImporters() {
         {"PRelu", 1, importPRelu},
         {"Relu", 1, importRelu},
         {"Selu", 1, importSelu},
+        {"Shrink", 9, importShrink},
         {"Softmax", 1, importSoftmax<false>},
         {"Softplus", 1, importSoftplus},
     };

@@ -3,6 +3,7 @@
 #include "frontend/onnx_types.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace circlet::frontend {
@@ -56,18 +57,37 @@ Results importMean(OnnxNode& node) {
     return combineInputs(BinaryKind::Add, node) / node.inputCount();
 }
 
+bool isWholeConstant(const Expr& x) {
+    const auto isWhole = [](double value) {
+        return std::abs(value) <= INT32_MAX && value == std::trunc(value);
+    };
+    return x.constant() && std::ranges::all_of(x.constant()->reals(), isWhole);
+}
+
+/// A type that holds both operands of a power.
+DType powerType(const Expr& base, const Expr& exponent) {
+    if (isFloat(base.dtype()) || holdsAllOf(base.dtype(), exponent.dtype()) ||
+        isWholeConstant(exponent)) {
+        return base.dtype();
+    }
+    return isFloat(exponent.dtype()) ? DType::F64 : DType::I64;
+}
+
 Results importPow(OnnxNode& node) {
     const auto [base, exponent] = operandPair(node);
-    const DType common =
-        isFloat(base.dtype()) || !isFloat(exponent.dtype()) ? base.dtype() : exponent.dtype();
+    const DType common = powerType(base, exponent);
     return cast(binary(BinaryKind::Pow, cast(base, common), cast(exponent, common)), base.dtype());
 }
 
 Results importMod(OnnxNode& node) {
     const Expr a = node.input(0);
     const Expr b = node.input(1);
-    // With fmod, the result has the sign of the dividend.
-    return node.flag("fmod") ? sign(a) * flooredRemainder(abs(a), abs(b)) : flooredRemainder(a, b);
+    const bool isUnsigned = isInteger(a.dtype()) && exactIntegers(a.dtype()).lo == 0;
+    if (!node.flag("fmod") || isUnsigned) {
+        return flooredRemainder(a, b);
+    }
+    // With fmod, the result has the sign of the dividend. The least integer has no magnitude.
+    return isFloat(a.dtype()) ? sign(a) * flooredRemainder(abs(a), abs(b)) : a - a / b * b;
 }
 
 Results importReciprocal(OnnxNode& node) {
@@ -101,9 +121,10 @@ Results importClip(OnnxNode& node) {
     const auto limit = [&](int position, BinaryKind kind) {
         const auto bound = node.optionalInput(position);
         const auto known = bound && isFloat(x.dtype()) ? bound->uniformValue() : std::nullopt;
-        if (known) {
-            x = kind == BinaryKind::Max ? clamp(x, *known, kInfinity)
-                                        : clamp(x, -kInfinity, *known);
+        if (known && kind == BinaryKind::Max && *known < kInfinity) {
+            x = clamp(x, *known, kInfinity);
+        } else if (known && kind == BinaryKind::Min && *known > -kInfinity) {
+            x = clamp(x, -kInfinity, *known);
         } else if (bound) {
             x = binary(kind, x, reshape(*bound, {}));
         }

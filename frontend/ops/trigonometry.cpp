@@ -43,7 +43,9 @@ Expr angleOf(const Expr& opposite, const Expr& adjacent) {
                                        -0.0752896400, 0.0429096138, -0.0161657367, 0.0028662257};
     const Expr steep = less(adjacent, opposite);
     const Expr shorter = where(steep, adjacent, opposite);
-    const Expr angle = oddSeries(shorter / where(steep, opposite, adjacent), kCoefficients);
+    // The clamp changes no value. It shows later passes that the series meets no infinity.
+    const Expr slope = clamp(shorter / where(steep, opposite, adjacent), -1, 1);
+    const Expr angle = oddSeries(slope, kCoefficients);
     return where(steep, (pi / 2) - angle, angle);
 }
 

@@ -78,7 +78,7 @@ std::optional<Expr> asProduct(const Expr& x, const Expr& divisor, bool exact,
     if (!isReused) {
         return std::nullopt;
     }
-    // Some DIV kernels make 1/0 the largest float, which would turn 0/0 into 0.
+    // Unlike a DIV, a POW needs only a broadcast where it must give infinity for 0.
     const Expr reciprocal = binary(BinaryKind::Pow, divisor, -1);
     const auto cost = [&](const Expr& y) {
         return checkers::costOf(y.graph().node(y.definition().node), y.graph(), target)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "passes/non_finite/float_range.h"
+
+#include <map>
+
+namespace circlet::passes {
+
+/// What is known of one value, and what must be right about it.
+struct Need {
+    FloatRange range;
+    bool infinity = false;
+    bool nan = false;
+};
+
+struct GraphNeeds {
+    std::vector<std::vector<Need>> results;            ///< By node.
+    std::map<NodeId, std::vector<GraphNeeds>> regions; ///< In the order of Op::regions.
+
+    const Need& of(Value value) const { return results[value.node][value.index]; }
+};
+
+/// Finds the values that can hold infinity or NaN and must keep them. These lie on a path
+/// - to a test for them: `x != x`, or a comparison with infinity;
+/// - from a pole, such as a division by zero, or from an infinite constant, to an output;
+/// - for NaN alone, from an input to an output, by elementwise ops and moves.
+/// Convolutions and matrix products end a path.
+GraphNeeds findNeeds(const Graph& graph);
+
+} // namespace circlet::passes

@@ -2,6 +2,8 @@
 // may grow with each step, or be a buffer of a fixed size.
 #include "frontend/ops/attention/heads.h"
 
+#include <cfloat>
+
 namespace circlet::frontend {
 namespace {
 
@@ -75,14 +77,29 @@ Expr visibleKeys(OnnxNode& node, const Step& step) {
     return unsqueeze(visible, 1);
 }
 
+std::optional<Expr> biasOf(OnnxNode& node, const Step& step) {
+    const auto bias = node.optionalInput(10);
+    if (!bias) {
+        return std::nullopt;
+    }
+    require(bias->rank() == 4, "expected a bias of rank 4, not {}", bias->type());
+    const Dim missing = max(step.capacity - bias->dim(3), 0);
+    return cast(pad(*bias, {0, 0, 0, 0}, {0, 0, 0, missing}, 0), DType::F32);
+}
+
 Scoring scoringOf(OnnxNode& node, const Step& step, std::int64_t heads) {
     Scoring scoring{.scale = node.real("scale", 0), .softcap = node.real("softcap", 0)};
-    if (const auto bias = node.optionalInput(10)) {
-        require(bias->rank() == 4, "expected a bias of rank 4, not {}", bias->type());
-        const Dim missing = max(step.capacity - bias->dim(3), 0);
-        scoring.biases.push_back(pad(*bias, {0, 0, 0, 0}, {0, 0, 0, missing}, 0));
+    Expr visible = visibleKeys(node, step);
+    const auto bias = biasOf(node, step);
+    if (bias) {
+        // onnxruntime takes the least float for minus infinity.
+        visible = logicalAnd(visible, less(-FLT_MAX, *bias));
+        scoring.biases.push_back(where(visible, *bias, 0));
     }
-    scoring.hideUnless(visibleKeys(node, step));
+    scoring.hideUnless(visible);
+    if (bias || node.integer("local_window_size", -1) >= 0) {
+        scoring.hasKeys = reduce(ReduceKind::Any, visible, {3});
+    }
     scoring.sinks = node.optionalInput(11);
     if (node.integer("smooth_softmax", 0) == 1 && !scoring.sinks) {
         scoring.sinks = filled(node.builder(), DType::F32, {heads}, 0);

@@ -89,7 +89,8 @@ Expr attend(const Expr& queries, const Expr& keys, const Expr& values, const Sco
     require(values.rank() == 4, "expected heads of values");
     const Expr weights = probabilities(scoresOf(queries, keys, scoring), scoring.sinks);
     const Expr heads = ungrouped(matmul(grouped(weights, keys), widened(values)), queries);
-    return cast(mergeHeads(heads), queries.dtype());
+    const Expr y = scoring.hasKeys ? heads * cast(*scoring.hasKeys, heads.dtype()) : heads;
+    return cast(mergeHeads(y), queries.dtype());
 }
 
 } // namespace circlet::frontend

@@ -24,6 +24,8 @@ struct Scoring {
     Exprs biases;       ///< These broadcast to [batch, heads, queries, keys].
     /// For each head, the score of one more key, which has no value.
     std::optional<Expr> sinks;
+    /// False for the queries that see no key, which give zeros. Absent if there can be none.
+    std::optional<Expr> hasKeys;
 
     /// Gives the keys for which `visible` is false no weight at all.
     void hideUnless(const Expr& visible);

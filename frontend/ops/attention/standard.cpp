@@ -101,10 +101,10 @@ Results importStandardAttention(OnnxNode& node) {
     const Expr hasKeys = seesAnyKey(node, bias);
     const Scoring scoring{.scale = node.real("scale", 0),
                           .softcap = node.real("softcap", 0),
-                          .biases = {where(hasKeys, bias, 0)}};
-    const Expr heads = splitHeads(attend(queries, keys, values, scoring), queries.dim(1));
-    const Expr y = heads * cast(hasKeys, heads.dtype());
-    Exprs results{node.input(0).rank() == 4 ? y : mergeHeads(y), keys, values};
+                          .biases = {where(hasKeys, bias, 0)},
+                          .hasKeys = hasKeys};
+    const Expr y = attend(queries, keys, values, scoring);
+    Exprs results{node.input(0).rank() == 4 ? splitHeads(y, queries.dim(1)) : y, keys, values};
     if (!node.wantsOutput(kScoresOutput)) {
         return results;
     }

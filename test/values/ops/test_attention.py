@@ -254,3 +254,19 @@ def test_a_scale_of_zero_is_not_taken_for_the_default(rng):
     x = dynamic(random_array(rng, (1, 2, 3, 4)))
     model, _ = single_op("Attention", x, x, x, scale=0.0, opset=23)
     assert refusal(model).codes() == ["unsupported-attribute"]
+
+
+@pytest.mark.parametrize(
+    ("penalty", "window"), [(-np.inf, -1), (np.finfo(np.float32).min, -1), (None, 1), (None, 2)]
+)
+def test_grouped_query_without_keys_gives_zeros(rng, penalty, window):
+    """A bias hides padding on the left. On the right, a window slides past the last token."""
+    x = dynamic(random_array(rng, (2, 3, 16)))
+    lengths = dynamic(np.int32([2, 2] if penalty else [0, 2]))
+    operands = [x, x, x, None, None, lengths, np.int32(3)]
+    if penalty:
+        bias = random_array(rng, (2, 1, 3, 3))
+        bias[1, :, :, :2] = penalty
+        operands += [None, None, None, dynamic(bias)]
+    attributes = {"num_heads": 2, "kv_num_heads": 2, "local_window_size": window, **MICROSOFT}
+    check(*single_op("GroupQueryAttention", *operands, outputs=3, **attributes))

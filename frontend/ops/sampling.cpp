@@ -81,7 +81,9 @@ Results importAffineGrid(OnnxNode& node) {
     for (int axis = 1; axis <= spatial; ++axis) {
         const Dim& length = size[axis + 1];
         const Expr doubled = alongAxis(iota(b, theta.dtype(), length), axis, spatial + 2) * 2;
-        const Expr fromStart = corners ? doubled / max(length - 1, 1) : (doubled + 1) / length;
+        // A single point lies in the middle, as in PyTorch.
+        const Expr fromStart =
+            corners ? (doubled + isEqual(length, 1)) / max(length - 1, 1) : (doubled + 1) / length;
         const Expr direction = column(spatial - axis);
         grid = grid + (fromStart - 1) * direction;
     }

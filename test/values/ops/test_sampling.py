@@ -132,3 +132,11 @@ def test_zeros_beyond_an_edge_that_is_not_finite(tmp_path, mode):
     model, feed = single_op("GridSample", dynamic(x), dynamic(grid), mode=mode)
     for target in TARGETS:
         check_files(convert(model, tmp_path, target), [feed], [[np.zeros((1, 1, 1, 5), "f")]])
+
+
+def test_affine_grid_of_one_row_lies_in_the_middle(tmp_path):
+    """As in PyTorch. onnxruntime puts it at the end."""
+    theta = dynamic(np.float32([[[1, 0, 0], [0, 1, 0]]]))
+    model, feed = single_op("AffineGrid", theta, np.int64([1, 1, 1, 2]), align_corners=1)
+    for target in TARGETS:
+        check_files(convert(model, tmp_path, target), [feed], [[np.float32([[[[-1, 0], [1, 0]]]])]])

@@ -14,7 +14,8 @@ struct Limits {
 };
 
 constexpr std::string_view kConstantAxes = "The axes must be constants.";
-constexpr std::string_view kSeeded = "Gives the same numbers on every run, with a warning.";
+constexpr std::string_view kSeeded =
+    "Except on litert, needs --seed-input or --allow seeded-random.";
 constexpr std::string_view kNoMean = "No reduction 'mean'.";
 constexpr std::string_view kPlainAttention = "No do_rotary or past_present_share_buffer.";
 constexpr std::string_view kNoStatistics = "No mean or variance among the outputs.";

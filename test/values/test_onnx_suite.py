@@ -12,6 +12,17 @@ from onnx import numpy_helper
 DATA = Path(onnx.__file__).parent / "backend/test/data"
 # Their results are random, or they belong to training.
 LEFT_OUT = re.compile("test_(training|bernoulli|adagrad|adam|momentum|nesterov|gradient|image_dec)")
+# PyTorch and onnxruntime agree on other values than these store: they divide by the whole length
+# of a Resize's result, and read the indices of a MaxUnpool against its `output_shape`.
+OUTDATED = {
+    "test_resize_downsample_scales_linear_align_corners",
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_maxunpool_export_with_output_shape",
+}
+LOSSES = {"narrowed-type", "seeded-random"}
+CONSENTS = [f"--allow={loss}" for loss in sorted(LOSSES)]
+# The refusals that an operand fed at run time causes, where exporters store a constant.
+WANTS_CONSTANTS = {"needs-constant", "dynamic-shape", "unknown-rank"}
 NUMERIC = re.compile("BOOL|U?INT(8|16|32|64)|B?FLOAT16|FLOAT|DOUBLE")
 
 
@@ -27,9 +38,9 @@ def is_numeric(value):
 
 def is_in_scope(path):
     graph = onnx.load(path).graph
-    return not LEFT_OUT.match(path.parent.name) and all(
-        map(is_numeric, [*graph.input, *graph.output])
-    )
+    name = path.parent.name
+    is_wanted = not LEFT_OUT.match(name) and name not in OUTDATED
+    return is_wanted and all(map(is_numeric, [*graph.input, *graph.output]))
 
 
 REFUSALS = read_refusals()
@@ -64,20 +75,36 @@ def test_case(name, target, scratch):
     stored = {tensor.name for tensor in model.graph.initializer}
     inputs = [value.name for value in model.graph.input if value.name not in stored]
     feed = dict(zip(inputs, read_tensors(case, "input", inputs), strict=True))
-
-    conversion = convert(case / "model.onnx", scratch, target)
-    if conversion.exit_code == 1:
-        conversion = convert(with_parameters_stored(model, feed), scratch, target)
-    if (target, name) in REFUSALS:
-        assert REFUSALS[target, name] in conversion.codes(), "take it off the list of refusals"
-        return
-    assert conversion.exit_code == 0, conversion.stderr
-    if target == "onert" and not all(feed[i["name"]].size for i in conversion.report["inputs"]):
-        pytest.skip("onert cannot be fed an empty tensor")
-
+    expected = read_tensors(case, "output", model.graph.output)
     # An integer kernel may round one step apart.
     step = 1 if any(node.op_type.startswith("QLinear") for node in model.graph.node) else None
-    check_files(conversion, [feed], [read_tensors(case, "output", model.graph.output)], step)
+
+    def check(conversion):
+        assert conversion.exit_code == 0, conversion.stderr
+        fed = [feed[entry["name"]] for entry in conversion.report["inputs"]]
+        if target == "onert" and not all(array.size for array in fed):
+            pytest.skip("onert cannot be fed an empty tensor")
+        check_files(conversion, [feed], [expected], step)
+
+    source = case / "model.onnx"
+    plain = convert(source, scratch, target)
+    if WANTS_CONSTANTS & set(plain.codes()):
+        source = with_parameters_stored(model, feed)
+        plain = convert(source, scratch, target)
+    if (target, name) in REFUSALS:
+        assert plain.exit_code == 1
+        codes = convert(source, scratch, target, CONSENTS).codes()
+        assert REFUSALS[target, name] in codes, "take it off the list of refusals"
+    elif plain.exit_code == 1:
+        assert set(plain.codes()) <= LOSSES, plain.stderr
+        check(convert(source, scratch, target, CONSENTS))
+    else:
+        check(plain)
+        # The consents choose other operators only for 64-bit values.
+        if any(array.itemsize == 8 for array in [*feed.values(), *expected]):
+            consenting = convert(source, scratch, target, CONSENTS)
+            if consenting.ops != plain.ops:
+                check(consenting)
 
 
 @pytest.fixture(scope="module")
@@ -86,5 +113,5 @@ def scratch(tmp_path_factory):
 
 
 def test_the_whole_suite_runs():
-    assert len(CASES) == 1650
+    assert len(CASES) == 1647
     assert {name for _, name in REFUSALS} <= CASES.keys()

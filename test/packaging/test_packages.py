@@ -203,6 +203,14 @@ def test_find_package_and_the_cpp_api(archive, model, expected, tmp_path):
     run(consumer, model, output)
     assert output.read_bytes() == expected
 
+    lossy = tmp_path / "lossy.onnx"
+    graph = "g (double[1] x) => (double[1] y) { n = RandomUniformLike(x)  y = Mul(x, n) }"
+    onnx.save(onnx.parser.parse_model(header + graph), lossy)
+    assert "seeded-random at 'n'" in run(consumer, lossy, output, status=1)
+    consents = ["allow", "narrowed-type", "seed-input", "seed"]
+    assert run(consumer, lossy, output, *consents).endswith("seed i32 1\n")
+    assert "interface-type" in run(consumer, lossy, output, *consents, "strict", "", status=1)
+
 
 @pytest.mark.skipif(not SYSTEM_COMPILER, reason="the system has no compiler of its own")
 def test_the_archive_serves_the_systems_compiler(archive, model, expected, tmp_path):

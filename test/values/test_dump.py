@@ -241,3 +241,17 @@ def test_names_stay_text(file, resnet, tmp_path):
     assert_inert(drawing)
     assert "&amp;amp;" in drawing
     assert re.fullmatch(r"[\w\s\[\]{}=,;>-]*", re.sub(DOT_STRING, "", drawing), re.ASCII)
+
+
+def test_the_ir_is_that_of_the_conversion_with_the_same_profile(tmp_path):
+    def layers(*flags):
+        summary = json_of("dump", RESNET, "--after", "check-support", "--summary", *flags)
+        counts = {entry["op"]: entry["ops"] for entry in summary["operators"]}
+        return counts["conv"], counts.get("dense", 0)
+
+    profile = tmp_path / "device.toml"
+    profile.write_text('[[limit]]\ncode = "no-dense"\nrequire.not.op = "dense"')
+    ops = convert(RESNET, tmp_path, flags=["--profile", profile]).ops
+    assert layers("--profile", profile) == (ops["CONV_2D"], ops.get("FULLY_CONNECTED", 0))
+    assert layers("--profile", profile) != layers()
+    assert output_of("dump", RESNET, "--profile", tmp_path / "absent.toml", exit_code=2) == ""

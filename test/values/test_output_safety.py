@@ -1,6 +1,7 @@
 """However a conversion ends, it leaves no partial file and harms no other."""
 
 import ctypes
+import json
 import os
 import re
 import resource
@@ -15,6 +16,7 @@ import pytest
 from harness import dynamic, model_of, run_circlet, single_op
 from harness.converter import CIRCLET, ROOT
 from harness.large import save_with_holes
+from harness.listing import read_model
 from onnx import helper
 
 UNET = ROOT / "models/unet.onnx"
@@ -136,6 +138,69 @@ def test_a_package_never_replaces_other_files(tmp_path):
     assert_fails_and_changes_nothing(tmp_path, source, "--package", "-o", package)
     (package / "notes.txt").write_text("mine")
     assert_fails_and_changes_nothing(tmp_path, UNET, "--package", "-o", package)
+
+
+@pytest.mark.parametrize("start", ["nothing", "an empty folder"])
+def test_several_runs_write_one_package(tmp_path, start):
+    for count in range(1, 5):
+        nodes = [helper.make_node("Neg", ["x"], [f"y{index}"]) for index in range(count)]
+        model = model_of(nodes, {"x": np.ones(2, "f")}, [node.output[0] for node in nodes])
+        onnx.save(model, tmp_path / f"{count}.onnx")
+    for attempt in range(5):
+        package = tmp_path / f"out{attempt}/package"
+        (package.parent if start == "nothing" else package).mkdir(parents=True)
+        runs = [
+            subprocess.Popen([CIRCLET, "convert", model, "-q", "--package", "-o", package])
+            for model in 2 * list(tmp_path.glob("*.onnx"))
+        ]
+        assert [run.wait() for run in runs] == [0] * 8
+        names = {path.name for path in package.parent.rglob("*")}
+        assert names == {"package", "model.circle", "metadata", "MANIFEST"}
+        listed = json.loads((package / "metadata/MANIFEST").read_text())["pkg-outputs"]
+        assert len(listed) == len(read_model(package / "model.circle").subgraphs[0].outputs)
+
+
+def test_the_temporary_file_of_another_run_does_not_block_a_package(tmp_path):
+    assert run_circlet("convert", UNET, "--package", "-o", tmp_path).returncode == 0
+    (tmp_path / ".circlet-0123abcd.tmp").touch()
+    assert run_circlet("convert", UNET, "--package", "-o", tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("sink", ["full disk", "closed pipe"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["--version"],
+        ["convert", "m.onnx", "--json"],
+        ["check", "m.onnx"],
+        ["shapes", "m.onnx"],
+        ["ops"],
+        ["profile", "npu"],
+        ["dump", "m.onnx"],
+        ["diff", "m.circle", "m.circle"],
+        ["batch", "m.onnx", "-o", "out"],
+        ["verify", "m.onnx"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_standard_output_that_cannot_be_written(tmp_path, arguments, sink):
+    onnx.save(single_op("Neg", dynamic(np.ones(2, "f")))[0], tmp_path / "m.onnx")
+    assert run_circlet("convert", tmp_path / "m.onnx").returncode == 0
+    if sink == "full disk":
+        output = os.open("/dev/full", os.O_WRONLY)
+    else:
+        reader, output = os.pipe()
+        os.close(reader)
+    # The child then ignores SIGPIPE as Python does, and so sees the write fail.
+    options = {"stderr": subprocess.PIPE, "restore_signals": False, "text": True}
+    done = subprocess.run([CIRCLET, *arguments], stdout=output, cwd=tmp_path, **options)
+    os.close(output)
+    reason = "No space left on device" if sink == "full disk" else "Broken pipe"
+    if (arguments[0], sink) == ("verify", "closed pipe"):
+        assert done.returncode == -signal.SIGPIPE
+    else:
+        assert done.returncode == 2 and f"cannot write to standard output: {reason}" in done.stderr
 
 
 def test_a_link_to_the_output_stays_a_link(tmp_path):

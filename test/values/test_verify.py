@@ -96,13 +96,16 @@ def test_the_seed_decides_the_inputs():
     assert first == again != other
 
 
-def test_an_image_that_fits_either_layout_goes_by_the_flag(tmp_path):
-    model = text_model(
-        "g (float[1, 3, 3, 3] x) => (float[1, 3, 3, 3] y) { y = Softmax<axis=1>(x) }"
-    )
-    converted = circlet.convert(model, tmp_path / "out.circle", nhwc="all").output
-    assert circlet.verify(model, converted, nhwc="all").ok
-    assert "pass the options" in circlet.verify(model, converted).divergence.hint
+def test_a_branch_may_use_the_name_of_its_result():
+    model = text_model("""g (float[2, 3] x, bool[1] cached) => (float[2, 3] y) {
+        a = Abs(x)
+        y = If(cached) <
+            then_branch = first () => (float[2, 3] y) { y = Neg(a) },
+            else_branch = second () => (float[2, 3] y) { y = Sub(a, a) }>
+    }""")
+    result = circlet.verify(model)
+    assert result.ok
+    assert [run.outputs[0].peak > 0 for run in result.runs[:2]] == [False, True]
 
 
 def test_a_model_is_cut_as_for_convert():
@@ -177,7 +180,7 @@ def test_an_altered_weight_is_traced_to_its_node(tmp_path):
     assert lenient.ok and lenient.notes[0].startswith("at Conv '/conv1/conv1.3/Conv', ")
 
 
-def test_an_altered_file_is_traced_without_its_options_or_its_suffix(tmp_path):
+def test_an_altered_file_is_traced_without_its_suffix(tmp_path):
     model = text_model("""g (float[n, 2] x) => (float[n, 2] y)
         <float[2] first = {1.5, 2.5}, float[2] second = {3.25, 4.25}> {
         a = Mul(x, first)
@@ -195,7 +198,10 @@ def test_an_altered_file_is_traced_without_its_options_or_its_suffix(tmp_path):
 @pytest.mark.parametrize(
     ("tolerance", "actual", "expected", "problem"),
     [
-        (FLOAT, [1.0005, np.nan, 3.4e38], [1, np.nan, np.inf], None),
+        (FLOAT, [1.0005, np.nan, np.inf], [1, np.nan, np.inf], None),
+        (FLOAT, [3.4e38], [np.inf], "1 of 1 values differ; only one side has infinity"),
+        (QUANTIZED, [-np.inf], [np.inf], "1 of 1 values differ; only one side has infinity"),
+        (FLOAT, [3.1e38], [3.4e38], "1 of 1 values differ"),
         (FLOAT, [1.002, np.inf], [1.0, np.inf], "1 of 2 values differ"),
         (FLOAT, [np.nan], [1.0], "1 of 1 values differ; only one side has NaN"),
         (FLOAT, [2**60 + 1], [2**60], "1 of 1 values differ"),
@@ -221,22 +227,6 @@ def test_tolerances(tolerance, actual, expected, problem):
 )
 def test_sizes_and_conditions_are_evaluated(text, value):
     assert dims.evaluate(text, {"n": 6, "a or b": 7, "in": 7}) == value
-
-
-def test_a_conversion_that_goes_wrong_is_bisected():
-    # Two runtimes never draw the same noise, so that is where they part.
-    model = text_model("""g (float[n, 4] x) => (float[n, 4] y, float[n, 4] fine) {
-        a = Relu(x)
-        fine = Neg(a)
-        b = Tanh(a)
-        noise = RandomNormalLike(b)
-        c = Add(b, noise)
-        d = Mul(c, a)
-        y = Sigmoid(d)
-    }""")
-    result = circlet.verify(model)
-    assert [output.ok for output in result.runs[0].outputs] == [False, True]
-    assert (result.divergence.node, result.divergence.op) == ("noise", "RandomNormalLike")
 
 
 def test_a_tighter_tolerance_finds_the_first_node_that_rounds():

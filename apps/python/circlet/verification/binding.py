@@ -44,8 +44,10 @@ class Binding:
 
         self.channels_last: set[str] = set()
         for tensor, port in zip(self._inputs, self._ports, strict=True):
-            plain = _fits(tensor.shape, port.shape)
-            last = _fits(_channels_last(tensor.shape), port.shape)
+            # Where the layout is known, --dim may fix a size that the file leaves open.
+            stored = [None if size < 0 and options is not None else size for size in port.shape]
+            plain = _fits(tensor.shape, stored)
+            last = _fits(_channels_last(tensor.shape), stored)
             self._note_layout(tensor.name, plain, last)
             if not (last if tensor.name in self.channels_last else plain):
                 declared = ", ".join(map(str, tensor.shape))
@@ -111,9 +113,10 @@ def _channels_last(shape: tuple[_Size, ...]) -> tuple[_Size, ...]:
     return (shape[0], *shape[2:], shape[1]) if len(shape) > 2 else shape
 
 
-def _fits(declared: Sequence[int | str], stored: Sequence[int]) -> bool:
+def _fits(declared: Sequence[int | str], stored: Sequence[int | None]) -> bool:
     return len(declared) == len(stored) and all(
-        isinstance(dim, str) or dim == size for dim, size in zip(declared, stored, strict=True)
+        isinstance(dim, str) or size in (dim, None)
+        for dim, size in zip(declared, stored, strict=True)
     )
 
 

@@ -12,6 +12,7 @@ from .arrays import numpy_type
 
 _HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _ROUNDING_OP = re.compile("QuantizeLinear|DynamicQuantize|QLinear|QGemm|QAttention|MatMulNBits")
+_SCALED_OP = re.compile(f"{_ROUNDING_OP.pattern}|DequantizeLinear")
 _RANDOM_OP = re.compile("Random|Bernoulli|Multinomial")
 
 
@@ -30,6 +31,27 @@ def nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
 
 def rounds_activations(model: ModelProto) -> bool:
     return any(_ROUNDING_OP.match(node.op_type) for node in _all_nodes(model))
+
+
+def scales(model: ModelProto) -> Iterator[TensorProto]:
+    """The stored scales of its quantised operators."""
+    nodes = list(_all_nodes(model))
+    # With dynamic quantisation, a weight's scale is multiplied by the one found at run time.
+    found = {node.output[1] for node in nodes if node.op_type == "DynamicQuantizeLinear"}
+    names: set[str] = set()
+    for node in nodes:
+        if _SCALED_OP.match(node.op_type):
+            names.update(node.input[1:])
+        elif not found.isdisjoint(node.input):
+            names.update(node.input)
+    graphs = [model.graph, *(graph for node in nodes for graph in _subgraphs(node))]
+    stored = [(tensor.name, tensor) for graph in graphs for tensor in graph.initializer]
+    stored += [
+        (node.output[0], node.attribute[0].t) for node in nodes if node.op_type == "Constant"
+    ]
+    for name, tensor in stored:
+        if name in names and tensor.data_type in (TensorProto.FLOAT, *_HALVES):
+            yield tensor
 
 
 def is_random(node: NodeProto) -> bool:

@@ -23,14 +23,10 @@ class Reference:
     def __init__(
         self, model: onnx.ModelProto, folder: Path = Path(), optimized: bool = False
     ) -> None:
-        """`folder` holds the model's external data."""
+        """`folder` holds the model's external data. If `optimized`, it runs as in applications."""
         self.model = model
-        self._folder = folder
+        self.folder = folder
         self._optimized = optimized
-
-    def optimized(self) -> "Reference":
-        """The same model as applications run it, with fused and integer kernels."""
-        return Reference(self.model, self._folder, optimized=True)
 
     @property
     def name(self) -> str:
@@ -59,7 +55,7 @@ class Reference:
         options.intra_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY
         options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(self._folder.absolute())
+            "session.model_external_initializers_file_folder_path", str(self.folder.absolute())
         )
         try:
             session = ort.InferenceSession(
@@ -74,5 +70,5 @@ class Reference:
     def _evaluator(self) -> Callable[[None, Feed], Any]:
         from onnx.reference import ReferenceEvaluator  # It is slow to import, and seldom needed.
 
-        onnx.load_external_data_for_model(self.model, str(self._folder))
+        onnx.load_external_data_for_model(self.model, str(self.folder))
         return ReferenceEvaluator(self.model).run

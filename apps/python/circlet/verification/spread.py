@@ -1,22 +1,25 @@
 """Measures how far the reference's own runs lie apart, which no file can be blamed for."""
 
 import contextlib
+import copy
 import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from onnx import numpy_helper
 
 from . import graph
-from .arrays import Array, Feed, is_integral
+from .arrays import Array, Feed
 from .cases import Case
 from .reference import Reference
 from .tolerance import CUSTOM, Distance, Tolerance, distance, farthest
 
 # An event that is rare in a small result shows only in many runs, and such runs are quick.
 _LEAST_DRAWS, _MOST_DRAWS, _ENOUGH_SECONDS = 16, 512, 0.5
-# It makes a few of an input's values round the other way, as another runtime's ties do.
-_DITHER = 1e-3
-_DITHERED_RUNS = 2
+# So small a change of the scales makes a few values round the other way, as another runtime's
+# kernels do.
+_DITHER = 1e-4
+_DITHERED_MODELS = 3
 
 
 def spreads(
@@ -26,9 +29,9 @@ def spreads(
     found = [[Distance()] * len(case.expected) for case in cases]
     if tolerance.rounds and tolerance.name != CUSTOM:
         # One run says little about a small result, so all cases count for each.
-        optimized = reference.optimized()
+        others = _other_roundings(reference)
         rounding = _by_output(
-            [_distances(case, _other_roundings(reference, optimized, case.feed)) for case in cases]
+            [_distances(case, map(other.run, [case.feed])) for other in others for case in cases]
         )
         found = [rounding] * len(cases)
     if graph.draws(reference.model):
@@ -52,20 +55,17 @@ def _by_output(rows: Sequence[Sequence[Distance]]) -> list[Distance]:
     return [farthest(column) for column in zip(*rows, strict=True)]
 
 
-def _other_roundings(plain: Reference, optimized: Reference, feed: Feed) -> Iterator[list[Array]]:
+def _other_roundings(reference: Reference) -> Iterator[Reference]:
     """Optimising changes nothing in a model that names its integer kernels, but dither does."""
-    yield optimized.run(feed)
+    yield Reference(reference.model, reference.folder, optimized=True)
     rng = np.random.default_rng(0)
-    for _ in range(_DITHERED_RUNS):
-        yield plain.run({name: _dithered(array, rng) for name, array in feed.items()})
-
-
-def _dithered(array: Array, rng: np.random.Generator) -> Array:
-    """Whole numbers stay, since they may be masks or indices."""
-    if is_integral(array.dtype):
-        return array
-    moved = array * (1 + rng.uniform(-_DITHER, _DITHER, array.shape))
-    return np.where(array == np.round(array), array, moved.astype(array.dtype))
+    for _ in range(_DITHERED_MODELS):
+        model = copy.deepcopy(reference.model)
+        for tensor in graph.scales(model):
+            scale = numpy_helper.to_array(tensor, str(reference.folder))
+            moved = scale * (1 + rng.uniform(-_DITHER, _DITHER))
+            tensor.CopyFrom(numpy_helper.from_array(np.asarray(moved, scale.dtype), tensor.name))
+        yield Reference(model, reference.folder)
 
 
 def _other_draws(reference: Reference, feed: Feed) -> Iterator[list[Array]]:

@@ -39,7 +39,7 @@ def distance(actual: Array, expected: Array) -> Distance:
     return Distance(
         error=float(errors[finite].max(initial=0)) / max(_peak(want), _SMALLEST_ERROR),
         noise=_noise(errors[finite], want[finite]),
-        unequal=np.count_nonzero(errors) / max(errors.size, 1),
+        unequal=int(np.count_nonzero(errors)) / max(errors.size, 1),
         irregular=not finite.all(),
     )
 
@@ -122,8 +122,10 @@ class Tolerance:
 
 def _describe(spread: Distance) -> str:
     if spread.irregular:
-        return "in shape, infinity or NaN"
-    return f"by {100 * spread.noise:.3g}% of the signal" if spread.noise < 10 else "altogether"
+        return "in shape, infinity or NaN, so a match proves only the rank"
+    if _SPREAD_FACTOR * spread.noise >= 1:  # Even zeros would pass.
+        return "by half of the signal or more, so a match proves little"
+    return f"by {100 * spread.noise:.2g}% of the signal"
 
 
 def _errors(got: Array, want: Array) -> Array:

@@ -165,10 +165,9 @@ def _cases(
 
 
 def _spread_notes(findings: Sequence[Finding], reference: Reference) -> list[str]:
-    """For the outputs that the tolerance alone would turn down."""
-    spreads = {
-        each.name: each.spread for found in findings for each in found.outputs if each.spread
-    }
+    """For the outputs that pass, but would not by the tolerance alone."""
+    outputs = [output for finding in findings for output in finding.outputs]
+    spreads = {output.name: output.spread for output in outputs if output.ok and output.spread}
     if not spreads:
         return []
     name, spread = next(iter(spreads.items()))

@@ -8,6 +8,7 @@
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
 #include "passes/lower/lower.h"
+#include "passes/non_finite/repair.h"
 #include "passes/place/place.h"
 #include "passes/quantize/quantize.h"
 #include "passes/schedule/statistics.h"
@@ -38,6 +39,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
     {"lower-integers", lowerIntegers},
     {"legalize", legalize},
     {"fuse", fuseKeepingLegal},
+    {"repair-non-finite", repairNonFinite},
     {"place", placeOnDevice},
     {"compress-weights", compressWeights},
     {"choose-forms", chooseForms},

@@ -27,7 +27,9 @@ class Printer:
         for note in result.notes:
             self._line(f"  {self._paint('note', _YELLOW)}    {_printable(note)}")
         verdict = self._paint("match", _GREEN) if result.ok else self._paint("mismatch", _RED)
-        self._line(f"{verdict} at the {result.tolerance} tolerance")
+        is_widened = any(output.spread for run in result.runs for output in run.outputs)
+        widened = ", widened by the reference's spread" if is_widened else ""
+        self._line(f"{verdict} at the {result.tolerance} tolerance{widened}")
         if found := result.divergence:
             if found.node is not None:
                 self._line(_printable(f"  first diverging node: {found.op} '{found.node}'"))

@@ -76,6 +76,10 @@ std::optional<Expr> ReduceOp::fold(Builder& b) const {
         InferContext context(b.graph());
         return broadcastTo(emptyResult(b, kind, x.dtype()), infer(context).shape);
     }
+    // The sum of integers may overflow where their mean does not.
+    if (kind == ReduceKind::Mean && isInteger(x.dtype())) {
+        return std::nullopt;
+    }
     // Narrow floats would round at every step, and sizes have no fractional mean.
     const bool isKnown = x.constant() ? x.dtype() != DType::F16 && x.dtype() != DType::BF16
                                       : x.contents() && kind != ReduceKind::Mean;

@@ -23,6 +23,19 @@ bool ignoresLowBits(const Op& op) {
     return (cast && isFloat(cast->dtype)) || op.is<ShapeOfOp>() || op.is<PlaceholderOp>();
 }
 
+/// Whether the least change of an operand can change the result by a whole step.
+bool decides(const Op& op) {
+    if (const auto* unary = op.as<UnaryOp>()) {
+        using enum UnaryKind;
+        return unary->kind == Floor || unary->kind == Ceil || unary->kind == Round;
+    }
+    if (const auto* binary = op.as<BinaryOp>()) {
+        return binary->kind == BinaryKind::FloorDiv || binary->kind == BinaryKind::FloorMod;
+    }
+    const auto* cast = op.as<CastOp>();
+    return op.is<CompareOp>() || (cast && isInteger(cast->dtype));
+}
+
 /// The nearest f32 on the side of `direction`.
 double roundedTowards(double value, float direction) {
     const auto nearest = static_cast<float>(value);
@@ -90,16 +103,15 @@ DoubleAnalysis::Entry DoubleAnalysis::classify(NodeId id) const {
     if (node.op.is<ShapeExprOp>()) {
         return {holdsIntegers(graph_, {id}) ? Fit::Exact : Fit::Wide, id};
     }
-    if (!onlyMoves(node.op)) {
-        return {Fit::Computed, id};
-    }
-    Entry worst;
+    const bool computes = !onlyMoves(node.op);
+    Entry worst{computes ? Fit::Computed : Fit::Exact, id};
     for (const Value operand : node.op.operands()) {
         if (graph_.type(operand).dtype == DType::F64 && entries_[operand.node].fit > worst.fit) {
             worst = entries_[operand.node];
         }
     }
-    return worst;
+    // A wide operand is reported where it is first computed with, and not again.
+    return computes && worst.fit == Fit::Wide ? Entry{Fit::Computed, id} : worst;
 }
 
 std::string DoubleAnalysis::describeSource(const Entry& entry) const {
@@ -108,7 +120,7 @@ std::string DoubleAnalysis::describeSource(const Entry& entry) const {
         return fmt::format("the f64 input '{}'", input->name);
     }
     if (op.is<ConstOp>()) {
-        return entry.fit == Fit::Wide ? "an f64 constant" : "an f64 threshold";
+        return entry.fit == Fit::Wide ? "an f64 constant" : "an f64 threshold or scale";
     }
     return "integers that may pass 2^24";
 }
@@ -122,7 +134,7 @@ std::optional<std::string> DoubleAnalysis::lossAt(const Node& node) const {
     if (onlyMoves(node.op) || ignoresLowBits(node.op) || exactThreshold(node)) {
         return std::nullopt;
     }
-    const Fit harmful = node.op.is<CompareOp>() ? Fit::RoundedConstant : Fit::Wide;
+    const Fit harmful = decides(node.op) ? Fit::RoundedConstant : Fit::Wide;
     for (const Value operand : node.op.operands()) {
         if (const Entry& entry = entries_[operand.node]; entry.fit >= harmful) {
             return describeSource(entry);

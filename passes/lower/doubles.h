@@ -28,7 +28,7 @@ private:
     enum class Fit : std::uint8_t {
         Exact,           ///< f32 holds it.
         Computed,        ///< The result of arithmetic.
-        RoundedConstant, ///< Near enough to compute with, but not to compare with.
+        RoundedConstant, ///< Or computed from one. Too far off to compare, or to round down.
         Wide,
     };
     struct Entry {

@@ -100,10 +100,14 @@ private:
     }
 
     void reportUnsigned(const Graph& graph) const {
+        const bool accepted = context_.options.accepts(Reason::NarrowedType);
+        const auto isUnsigned = [&](Value value) { return graph.type(value).dtype == DType::U64; };
         for (const Node& node : graph.nodes) {
             if (needsSignBit(node, graph)) {
                 reportLoss("u64 is computed in i64, which cannot divide values from 2^63 on",
                            node.origin);
+            } else if (accepted && std::ranges::any_of(node.op.operands(), isUnsigned)) {
+                reportLoss("u64 is computed in i64", node.origin);
             }
         }
     }
@@ -175,7 +179,9 @@ private:
 
     std::optional<Exprs> translateUnsigned(const Op& op, const Node& node, const Graph& graph,
                                            Builder& b) const {
-        if (!lowers(DType::U64) || node.op.operands().empty() || node.types.empty()) {
+        // With consent, values are taken to be small, and may go on to be computed in i32.
+        if (!lowers(DType::U64) || context_.options.accepts(Reason::NarrowedType) ||
+            node.op.operands().empty() || node.types.empty()) {
             return std::nullopt;
         }
         const DType from = graph.type(node.op.operands().front()).dtype;

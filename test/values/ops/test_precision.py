@@ -50,6 +50,8 @@ LOSSES = {
         d = Cast<to = 11>(x) y = Add(d, c) }""",
     "threshold": """g(float[2] x) => (y) <double c = {0.1}> {
         d = Cast<to = 11>(x) e = Add(d, d) y = Less(c, e) }""",
+    "scale": """g(float[n] x) => (y) <double c = {0.7}> {
+        n = Size(x) d = Cast<to = 11>(n) e = Mul(d, c) y = Cast<to = 7>(e) }""",
 }
 
 

@@ -175,3 +175,14 @@ def test_values_that_are_proved_to_fit_take_the_narrow_form(tmp_path):
     conversion = convert(model, tmp_path, "onert", ["--strict"])
     check_files(conversion, [{"x": np.eye(3, dtype=bool)}], [[np.array([[3]])]])
     assert set(conversion.ops) == {"CAST", "SUM"}
+
+
+def test_consent_keeps_small_u64_right(tmp_path):
+    model, feed = single_op("TopK", dynamic(np.uint64([3, 9, 0])), np.array([2]), outputs=2)
+    conversion = convert(model, tmp_path, "onert", ["--allow", "narrowed-type"])
+    check_files(conversion, [feed], [[np.array([9, 3]), np.array([1, 0])]])
+
+
+def test_the_mean_of_constants_whose_sum_overflows(expect):
+    model, feed = single_op("ReduceMean", np.full(1000, 5_000_000, np.int32))
+    expect(model, (feed, [np.int32([5_000_000])]))

@@ -167,7 +167,7 @@ Rules conversionRules() {
         {"use-quantize-kernel", useQuantizeKernel},
         {"use-dequantize-kernel", useDequantizeKernel},
         {"dequantize-first", dequantizeFirst},
-        {"round-by-kernels", roundByKernels},
+        {kKernelRoundingRule, roundByKernels},
         {"round-in-floats", roundInFloats},
     };
 }

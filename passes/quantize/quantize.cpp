@@ -46,7 +46,11 @@ Attempt chooseKernels(Graph graph, const PassContext& context) {
         graph = applyRules(std::move(graph), integerKernelRules(), context);
     }
     std::vector<FloatIsland> islands = findFloatIslands(graph);
-    return {applyRules(std::move(graph), conversionRules(), context), std::move(islands)};
+    Rules conversions = conversionRules();
+    std::erase_if(conversions, [&](const Rule& rule) {
+        return rule.name == kKernelRoundingRule && !context.options.allows(rule.name);
+    });
+    return {applyRules(std::move(graph), conversions, context), std::move(islands)};
 }
 
 /// Runtimes have their kernels for u8 or for i8, and want one type for all operands. The model's
@@ -92,7 +96,7 @@ Graph foldQuantization(Graph graph, const PassContext& context) {
         report(island, context);
     }
     graph = applyRemedies(std::move(chosen.graph), quantizationRemedies(), context);
-    return applyRules(std::move(graph), resultScalingRules(), context);
+    return scaleLayerResults(std::move(graph), context);
 }
 
 } // namespace circlet::passes

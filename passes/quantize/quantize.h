@@ -16,6 +16,9 @@ Graph foldQuantization(Graph graph, const PassContext& context);
 /// Without it, layers compute in floats, and follow ONNX's rounding more closely.
 inline constexpr std::string_view kIntegerKernelRule = "use-integer-kernel";
 
+/// Without it, the results of float layers are rounded exactly as ONNX says.
+inline constexpr std::string_view kKernelRoundingRule = "round-by-kernels";
+
 // Its steps, in order.
 Rules storedWeightRules();
 /// Restates 8-bit tensors as `storage`, which is U8 or I8. Zero points move along, so it is exact.

@@ -1,4 +1,5 @@
 // The ways into and out of quantised types that remain once integer kernels are chosen.
+#include "ir/analysis/magnitude.h"
 #include "ir/ops/network.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/structure.h"
@@ -20,6 +21,17 @@ Expr realValues(const Expr& steps, const Expr& scale, const Expr& zeroPoint) {
     return (widened - cast(zeroPoint, scale.dtype())) * scale;
 }
 
+/// The runtime's QUANTIZE. It converts `x / scale` to i32 before it saturates, so a value that may
+/// be too large for that is clamped first.
+Expr quantizedByKernel(const Expr& x, DType dtype, const Quantization& quantization) {
+    constexpr double kSafeSteps = 0x1p30;
+    const double limit = kSafeSteps * quantization.scales.front();
+    // Far below zero it gets the least i32, which only a negative zero point wraps around.
+    const double least = quantization.zeroPoints.front() < 0 ? -limit : -kInfinity;
+    const Expr safe = magnitudeBound(x) <= limit ? x : clamp(x, least, limit);
+    return x.builder().add(CastOp{.input = safe, .dtype = dtype, .quantization = quantization});
+}
+
 /// Removes a Retag after a Quantize. The runtime rounds ties away from zero, not to even.
 Outcome useQuantizeKernel(const RetagOp& op, Rewriter& r) {
     const auto* quantize = r[op.input].producer<QuantizeOp>();
@@ -28,8 +40,7 @@ Outcome useQuantizeKernel(const RetagOp& op, Rewriter& r) {
         r[quantize->input].shape() != r.type().shape) {
         return std::nullopt;
     }
-    const Expr result = r.add(
-        CastOp{.input = quantize->input, .dtype = r.type().dtype, .quantization = op.quantization});
+    const Expr result = quantizedByKernel(r[quantize->input], r.type().dtype, op.quantization);
     return r.accepts(result) ? Outcome(result) : std::nullopt;
 }
 
@@ -101,8 +112,7 @@ Outcome roundByKernels(const DequantizeOp& op, Rewriter& r) {
         return std::nullopt;
     }
     parameters->zeroPoints.front() -= exactIntegers(r[op.input].dtype()).lo;
-    const Expr stored =
-        r.add(CastOp{.input = quantize->input, .dtype = DType::U8, .quantization = *parameters});
+    const Expr stored = quantizedByKernel(r[quantize->input], DType::U8, *parameters);
     const Expr rounded = cast(stored, r.type().dtype);
     return r.accepts(stored) && r.accepts(rounded) ? Outcome(rounded) : std::nullopt;
 }

@@ -1,5 +1,6 @@
 // LiteRT 2, with builtin operators only. An operator may run in the default delegate (XNNPACK) or
 // in the builtin kernel, so the table holds what both compute correctly.
+#include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/run_time.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
@@ -13,6 +14,8 @@ using enum Builtin;
 
 /// Beyond it, the kernels that take any rank are not delegated, and untested.
 constexpr int kMaxRank = 6;
+/// The builtin depthwise kernel sums a pixel's floats in a fixed buffer, and hangs beyond it.
+constexpr std::int64_t kMaxDepthwiseFloats = 4832;
 
 Predicate groupsAreWide() {
     return checkOp<ConvOp>(Reason::GroupedConvolution, "is slow with one channel in each group",
@@ -45,6 +48,16 @@ Predicate lhsIsNotRepeated() {
                                  return candidate.graph.type(op.lhs).shape ==
                                         candidate.node.types.front().shape;
                              });
+}
+
+/// CompiledModel sizes the outputs before the run, by following shapes as far as the kernels can
+/// tell them. SLICE cannot if its operand is dynamic or is itself a shape; STRIDED_SLICE can.
+Predicate sliceIsKnownEarly() {
+    return checkOp<SliceOp>(Reason::DynamicShape, "hides the shapes after it until the run",
+                            [](const SliceOp& op, const Candidate& candidate) {
+                                return candidate.dataType().isStatic() &&
+                                       !candidate.graph.producer<ShapeOfOp>(op.input);
+                            });
 }
 
 void addElementwise(Target& t) {
@@ -110,9 +123,18 @@ void addLayers(Target& t) {
     t.support({BatchMatMul}, types({f32}) && rankAtMost(5));
 }
 
+void addKernelLimits(Target& t) {
+    alsoRequire(t, {Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
+    addFieldLimits(t);
+    // Its multiplier has 16 bits.
+    alsoRequire(t, {DepthwiseConv2D},
+                channelsAtMost(INT16_MAX) &&
+                    when(types({f32}), channelsAtMost(kMaxDepthwiseFloats)));
+}
+
 } // namespace
 
-Target litertTarget() {
+Target tfLiteOperators() {
     Target target{
         .name = "litert",
         .format = kTfLiteFormat,
@@ -142,6 +164,14 @@ Target litertTarget() {
     // It merges a Pad into the convolution after it, which then gets the empty image.
     alsoRequire(target, {Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
     alsoRequire(target, {BatchMatMul}, operandsAreNeverEmpty(0));
+    addKernelLimits(target);
+    return target;
+}
+
+Target litertTarget() {
+    Target target = tfLiteOperators();
+    addSumLimits(target);
+    target.narrow({Slice}, sliceIsKnownEarly());
     return target;
 }
 

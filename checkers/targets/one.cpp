@@ -1,5 +1,6 @@
 // luci, the ONE compiler's importer. Its operators are TFLite's, so this table says how it differs
 // from LiteRT's. It was drawn from luci's source, not from running it.
+#include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
 
@@ -49,7 +50,7 @@ Predicate branchShapesAgree() {
 } // namespace
 
 Target oneTarget() {
-    Target target = litertTarget();
+    Target target = tfLiteOperators();
     target.name = "one";
     target.format = kCircleFormat;
     target.leastInputSize = 1;
@@ -74,6 +75,7 @@ Target oneTarget() {
     target.kernels.at(Conv2D) = ungrouped("has no groups") && hasBias() && layerTypes;
     target.kernels.at(DepthwiseConv2D) = hasBias() && layerTypes;
     target.kernels.at(FullyConnected) = layerTypes && rankAtMost(6);
+    addFieldLimits(target);
     target.narrow({Add, Sub, Mul, Quantize, AveragePool2D, MaxPool2D}, unsignedActivations());
     // Its shape inference reads these operands.
     target.narrow({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2}, staticSizes());

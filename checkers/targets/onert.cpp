@@ -1,5 +1,6 @@
 // The cpu backend of onert 0.2. The table holds what its kernels compute *correctly*: many of the
 // cases that it leaves out load and run, and give wrong numbers.
+#include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/run_time.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
@@ -15,6 +16,9 @@ using enum Builtin;
 
 /// The kernels keep the leading padding in 8 bits.
 constexpr std::int64_t kMaxLeadingPadding = 127;
+/// The depthwise kernels sum a pixel's channels in a fixed buffer, and hang if they do not fit.
+constexpr std::int64_t kMaxDepthwiseFloats = 4832;
+constexpr std::int64_t kMaxDepthwiseBytes = 2048;
 
 bool isZero(const Dims& dims) {
     return std::ranges::all_of(dims, [](const Dim& dim) { return dim == 0; });
@@ -33,16 +37,6 @@ Predicate paddingIsFixed() {
                (padsEverySizeAlike(0) && padsEverySizeAlike(1));
     };
     return checkOp<T>(Reason::ExplicitPadding, "pads wrongly when the input's size changes", holds);
-}
-
-template <OpRecord T>
-Predicate paddingIsNarrow() {
-    return checkOp<T>(Reason::ExplicitPadding, "pads wrongly by more than 127",
-                      [](const T& op, const Candidate&) {
-                          return std::ranges::all_of(op.padBefore, [](const Dim& pad) {
-                              return provablyLessEqual(pad, kMaxLeadingPadding);
-                          });
-                      });
 }
 
 /// With no leading padding, a window as large as the input is taken for a plain matrix product.
@@ -83,6 +77,13 @@ Predicate windowBufferFits() {
                            });
 }
 
+Predicate activationExistsOnArm() {
+    return checkOp<DenseOp>(Reason::NoKernel, "ends the process on ARM if it clamps to [-1, 1]",
+                            [](const DenseOp& op, const Candidate&) {
+                                return op.quantization || op.activation != Activation::ReluN1To1;
+                            });
+}
+
 Predicate lhsIsNotConstant() {
     return checkOp<MatMulOp>(Reason::ConstantOperand, "refuses a constant left operand",
                              [](const MatMulOp& op, const Candidate& candidate) {
@@ -97,6 +98,18 @@ Predicate sliceIsNotEmpty() {
             const Dims& shape = candidate.graph.type(op.input).shape;
             return std::ranges::all_of(sequence(0, std::ssize(shape)), [&](std::int64_t axis) {
                 return op.begin[axis] == 0 || provablyLess(0, op.size[axis]);
+            });
+        });
+}
+
+/// The length of the result is computed in f32.
+Predicate sliceIsCountedExactly() {
+    return checkOp<SliceOp>(
+        Reason::RuntimeBounds, "miscounts a span of more than 2^24",
+        [](const SliceOp& op, const Candidate& /*candidate*/) {
+            return std::ranges::none_of(sequence(0, std::ssize(op.size)), [&](std::int64_t axis) {
+                return provablyLess(exactIntegers(DType::F32).hi,
+                                    op.size[axis] * std::abs(op.step[axis]));
             });
         });
 }
@@ -196,15 +209,16 @@ void addReductions(Target& t) {
 void addLayers(Target& t) {
     // Per-channel and int8 convolutions are right, but 14 to 22 times slower than float ones.
     const Predicate layerTypes = types({f32, qu8}) && perTensorQuantization();
+    const Predicate paddingIsNarrow = paddingAtMost(kMaxLeadingPadding);
     t.support({Conv2D}, ungrouped("computes groups wrongly") && paddedWindowDiffersFromInput() &&
-                            paddingFollowsOneStride() && paddingIsNarrow<ConvOp>() && hasBias() &&
+                            paddingFollowsOneStride() && paddingIsNarrow && hasBias() &&
                             layerTypes && windowBufferFits());
     t.support({DepthwiseConv2D},
-              paddingIsFixed<ConvOp>() && paddingIsNarrow<ConvOp>() && hasBias() && layerTypes);
+              paddingIsFixed<ConvOp>() && paddingIsNarrow && hasBias() && layerTypes);
     t.support({AveragePool2D, MaxPool2D},
-              paddingIsFixed<PoolOp>() && paddingIsNarrow<PoolOp>() && layerTypes);
+              paddingIsFixed<PoolOp>() && paddingIsNarrow && layerTypes);
     t.support({ResizeBilinear}, types({f32}));
-    t.support({FullyConnected}, layerTypes && rankAtMost(6));
+    t.support({FullyConnected}, layerTypes && rankAtMost(6) && activationExistsOnArm());
     t.support({BatchMatMul}, types({f32}) && rankAtMost(4) && lhsIsNotConstant());
 }
 
@@ -230,6 +244,16 @@ void addRunTimeLimits(Target& t) {
     alsoRequire(t, {DynamicUpdateSlice}, allocatedEarly(1) || firstOperandIsAllocatedLate());
     alsoRequire(t, {Conv2D, DepthwiseConv2D, FullyConnected},
                 allocatedEarly(2) || firstOperandIsAllocatedLate());
+}
+
+void addKernelLimits(Target& t) {
+    alsoRequire(t, {Conv2D}, weightsFitPairedProducts());
+    alsoRequire(t, {StridedSlice}, sliceIsCountedExactly());
+    addFieldLimits(t);
+    addSumLimits(t);
+    alsoRequire(t, {DepthwiseConv2D},
+                channelsAtMost(kMaxDepthwiseFloats) &&
+                    when(types({qu8}), channelsAtMost(kMaxDepthwiseBytes)));
 }
 
 void addCompressedWeights(Target& t) {
@@ -268,6 +292,7 @@ Target onertTarget() {
     addReductions(target);
     addLayers(target);
     addRunTimeLimits(target);
+    addKernelLimits(target);
     addCompressedWeights(target);
     target.support({If}, branchResultsAreDynamic());
     target.support({While}, loopAlwaysRuns());

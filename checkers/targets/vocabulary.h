@@ -29,5 +29,7 @@ inline Predicate hasBias() {
 }
 
 Costs onertCosts();
+/// LiteRT's table, less what only suits its own way of running: a compiler sums and plans anew.
+Target tfLiteOperators();
 
 } // namespace circlet::checkers

@@ -204,6 +204,7 @@ Remedies convolutionRemedies() {
         {Reason::GroupedConvolution, {"split-groups", splitGroups}},
         {Reason::MissingBias, {"add-zero-bias", addZeroBias}},
         {Reason::NoKernel, {"convolve-phases", convolvePhases}},
+        {Reason::KernelLimit, {"convolve-phases", convolvePhases}},
         {Reason::KernelType, {"dense-by-sums", denseBySums}},
         {Reason::KernelType, {"mat-mul-by-sums", matMulBySums}},
         {Reason::ConstantOperand, {"copy-constant-operand", copyConstantOperand}},

@@ -14,6 +14,8 @@ Remedies allRemedies(const PassOptions& options) {
              elementwiseRemedies,
              runTimeRemedies,
              indexingRemedies,
+             kernelLimitRemedies,
+             longSumRemedies,
              movementRemedies,
              poolingRemedies,
              reductionRemedies,

@@ -17,6 +17,8 @@ Remedies controlFlowRemedies();
 Remedies convolutionRemedies();
 Remedies elementwiseRemedies();
 Remedies indexingRemedies();
+Remedies kernelLimitRemedies();
+Remedies longSumRemedies();
 Remedies movementRemedies();
 Remedies poolingRemedies();
 Remedies rankRemedies();

@@ -87,6 +87,38 @@ Outcome poolBySlices(const PoolOp& op, Rewriter& r) {
                : x * (1 / static_cast<double>(product(toDims(op.size)).value()));
 }
 
+/// Averages averages, so that no one sum is long.
+Outcome averageInStages(const PoolOp& op, Rewriter& r) {
+    if (op.kind != PoolKind::Average || r.type().quantization) {
+        return std::nullopt;
+    }
+    const Dims none{0, 0};
+    if (op.padBefore != none || op.padAfter != none) {
+        return padFirst(op, r);
+    }
+    const Expr x = r[op.input];
+    if (r.type().shape[1] == 1 && r.type().shape[2] == 1) {
+        const Expr rows = slice(x, 1, 0, op.size[0]);
+        return reduce(ReduceKind::Mean, slice(rows, 2, 0, op.size[1]), {1, 2});
+    }
+    const auto average = [&](const Expr& image, const Ints& size, const Ints& strides) {
+        return r.add(PoolOp{op.kind, image, size, strides, op.dilations, none, none});
+    };
+    if (op.size[0] > 1 && op.size[1] > 1) {
+        const Expr rows = average(x, {1, op.size[1]}, {1, op.strides[1]});
+        return average(rows, {op.size[0], 1}, {op.strides[0], 1});
+    }
+    const int axis = op.size[0] > 1 ? 0 : 1;
+    const std::int64_t taps = op.size[axis];
+    const auto share = [&](std::int64_t first, std::int64_t count) {
+        const Expr seen = seenByTaps(x, axis + 1, op.window(axis), first, count);
+        return average(seen, with(op.size, axis, count), op.strides) *
+               (static_cast<double>(count) / static_cast<double>(taps));
+    };
+    const Expr front = share(0, taps / 2);
+    return front + share(taps / 2, taps - (taps / 2));
+}
+
 /// ONNX pools no integers wider than 8 bits, so f32 holds them all.
 Outcome poolAsFloats(const PoolOp& op, Rewriter& r) {
     if (op.kind != PoolKind::Max || !isInteger(r.type().dtype) || r.type().quantization) {
@@ -105,6 +137,7 @@ Remedies poolingRemedies() {
         {Reason::SpatialRank, {"pool-axis-by-axis", poolAxisByAxis}},
         {Reason::ExplicitPadding, {"pad-before-pool", padFirst}},
         {Reason::Dilation, {"pool-by-slices", poolBySlices}},
+        {Reason::KernelLimit, {"average-in-stages", averageInStages}},
         {Reason::KernelType, {"pool-as-floats", poolAsFloats}},
     };
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "ir/build/expr.h"
+#include "ir/ops/network.h"
+#include "ir/ops/structure.h"
 
 // What the remedies for convolution and pooling share.
 namespace circlet::passes {
@@ -13,6 +15,21 @@ WindowOp withUnitHeight(WindowOp op) {
     op.padBefore.insert(op.padBefore.begin(), 0);
     op.padAfter.insert(op.padAfter.begin(), 0);
     return op;
+}
+
+/// The scalar 0 in the type of `x`, which may be quantised.
+inline Expr zeroLike(const Expr& x) {
+    const Quantization& quantization = x.type().quantization;
+    const Expr stored =
+        x.builder().size(x.dtype(), quantization ? quantization.zeroPoints.front() : 0);
+    return x.builder().add(ConstOp{*stored.constant(), quantization});
+}
+
+/// The part of an unpadded image that `count` taps of the window slide over, from tap `first` on.
+inline Expr seenByTaps(const Expr& image, int axis, const Window& window, std::int64_t first,
+                       std::int64_t count) {
+    return slice(image, axis, first * window.dilation,
+                 image.dim(axis) - (window.size - count) * window.dilation);
 }
 
 /// Pads a channels-last image along its spatial axes.

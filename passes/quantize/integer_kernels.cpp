@@ -21,8 +21,6 @@ constexpr Rescaling kLayerRescaling{0x1p-31, 1};
 constexpr Rescaling kSumRescaling{0x1p-10, 0x1p8};
 constexpr Rescaling kProductRescaling{0x1p-16, 1};
 
-/// Up to here, a bias leaves half of an i32 sum to the products, which no real layer fills.
-constexpr double kSmallBiasSteps = 0x1p30;
 /// Kernels round twice, which shows as a bias if they rescale by nearly 1. Large weights avoid it.
 constexpr float kAveragingWeight = 64;
 /// A wider average stays in floats, since its weights would swell the file.
@@ -91,7 +89,11 @@ public:
 
 private:
     std::optional<Expr> accepted(const std::optional<Expr>& x) const {
-        return x && r_.accepts(*x) ? x : std::nullopt;
+        const auto rejection = x ? r_.rejectionOf(*x) : std::nullopt;
+        // A convolution that outgrows its kernel is split later, still in integers.
+        const bool stays =
+            !rejection || (rejection->reason == Reason::KernelLimit && x->producer<ConvOp>());
+        return stays ? x : std::nullopt;
     }
 
     double wantedScale() const { return wanted_.quantization.scales.front(); }
@@ -267,11 +269,14 @@ private:
     std::optional<Expr> biasSteps(const Constant& bias, const std::vector<float>& scales,
                                   const Expr& weight, int axis) {
         std::vector<double> steps = bias.reals();
+        const double mostForAnyWeights =
+            static_cast<double>(product(without(weight.shape(), axis)).value()) * UINT8_MAX *
+            UINT8_MAX;
         for (std::int64_t channel = 0; channel < std::ssize(steps); ++channel) {
             steps[channel] = std::round(steps[channel] / scales[channel % scales.size()]);
             // A channel whose weights are all but zero has a bias that nearly fills the sum.
             const double size = std::abs(steps[channel]);
-            const bool fits = size < kSmallBiasSteps ||
+            const bool fits = size + mostForAnyWeights < INT32_MAX ||
                               size + greatestProducts(weight, axis, channel) < INT32_MAX;
             if (!fits) {
                 return std::nullopt;

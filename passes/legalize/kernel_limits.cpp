@@ -1,0 +1,87 @@
+// Remedies for ops that outgrow a kernel's fields or buffers.
+#include "ir/ops/movement.h"
+#include "ir/ops/network.h"
+#include "ir/ops/structure.h"
+#include "passes/legalize/legalize.h"
+#include "passes/legalize/windows.h"
+
+#include <algorithm>
+
+namespace circlet::passes {
+namespace {
+
+/// Lays the windows along an axis side by side, so that they are only their own size apart.
+Outcome gatherWindows(const ConvOp& op, Rewriter& r) {
+    for (int axis = 0; axis < std::ssize(op.strides); ++axis) {
+        const Window window = op.window(axis, r[op.weight].shape());
+        if (std::max(window.stride, window.dilation) <= INT16_MAX || !window.size.isStatic() ||
+            window.size.value() > INT16_MAX) {
+            continue;
+        }
+        const Expr image = r[op.input];
+        ConvOp conv = withPaddedInput(op, r, zeroLike(image));
+        const Dim count = r.type().shape[axis + 1];
+        const Expr positions = unsqueeze(iota(r, DType::I32, count) * window.stride, 1) +
+                               iota(r, DType::I32, window.size) * window.dilation;
+        conv.input = gather(r[conv.input], reshape(positions, {count * window.size}), axis + 1);
+        conv.strides[axis] = window.size.value();
+        conv.dilations[axis] = 1;
+        return reshape(r.add(std::move(conv)), r.type().shape);
+    }
+    return std::nullopt;
+}
+
+/// Some channels of a depthwise filter or a bias, each with its own scale if it has one.
+Expr channelsOf(const Expr& x, std::int64_t first, std::int64_t count) {
+    const auto* stored = x.producer<ConstOp>();
+    if (!stored || !stored->quantization.isPerChannel()) {
+        return slice(x, -1, first, count);
+    }
+    Quantization quantization = stored->quantization;
+    quantization.scales = subrange(quantization.scales, first, first + count);
+    quantization.zeroPoints = subrange(quantization.zeroPoints, first, first + count);
+    const Expr part = slice(x.builder().constant(stored->value), -1, first, count);
+    return x.builder().add(ConstOp{*part.constant(), std::move(quantization)});
+}
+
+/// Halves the channels, unless it is the window of a float filter that is the larger.
+Outcome splitChannels(const ConvOp& op, Rewriter& r) {
+    const Expr weight = r[op.weight];
+    const Dim taps = product(weight.shape(), 1, weight.rank() - 1);
+    if (!op.depthwise || !provablyLess(op.quantization ? 1 : taps, weight.dim(-1))) {
+        return std::nullopt;
+    }
+    const std::int64_t channels = weight.dim(-1).value();
+    const std::int64_t multiplier = channels / op.groups;
+    const auto part = [&](std::int64_t first, std::int64_t count) {
+        ConvOp conv = op;
+        if (op.groups > 1) {
+            conv.groups = count / multiplier;
+            conv.input = slice(r[op.input], -1, first / multiplier, conv.groups);
+        }
+        conv.weight = channelsOf(weight, first, count);
+        conv.bias = op.bias ? Value(channelsOf(r[op.bias], first, count)) : Value{};
+        return r.add(std::move(conv));
+    };
+    const std::int64_t half = op.groups > 1 ? op.groups / 2 * multiplier : channels / 2;
+    const Expr front = part(0, half);
+    return concat({front, part(half, channels - half)}, -1);
+}
+
+Outcome concatHalves(const ConcatOp& op, Rewriter& r) {
+    const std::ptrdiff_t count = std::ssize(op.inputs);
+    const Expr front = concat(r[subrange(op.inputs, 0, count / 2)], op.axis);
+    return concat({front, concat(r[subrange(op.inputs, count / 2, count)], op.axis)}, op.axis);
+}
+
+} // namespace
+
+Remedies kernelLimitRemedies() {
+    return {
+        {Reason::KernelLimit, {"gather-windows", gatherWindows}},
+        {Reason::KernelLimit, {"split-channels", splitChannels}},
+        {Reason::KernelLimit, {"concat-halves", concatHalves}},
+    };
+}
+
+} // namespace circlet::passes

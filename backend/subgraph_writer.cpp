@@ -1,6 +1,7 @@
 #include "backend/subgraph_writer.h"
 
 #include "backend/options.h"
+#include "checkers/flattened_results.h"
 #include "checkers/select.h"
 #include "ir/ops/control.h"
 #include "ir/ops/encoded.h"
@@ -84,6 +85,10 @@ public:
                        inputs.end());
         if (!owner_) {
             addSignature(inputs, outputs);
+            if (model_.target().olderReleaseFlattensDense &&
+                !checkers::toleratesFlattenedDense(graph_)) {
+                shutOutOlderRelease();
+            }
         }
         return circle::CreateSubGraphDirect(out_, &tensors_, &inputs, &outputs, &operators_,
                                             name.c_str());
@@ -100,6 +105,16 @@ private:
             given.emplace_back(graph_.outputs[position].name, outputs[position]);
         }
         model_.addSignature(taken, given);
+    }
+
+    /// Adds an unused float tensor with a scale and no zero point. The older release refuses to
+    /// load that, while later ones do not read the quantisation of floats.
+    void shutOutOlderRelease() {
+        const Indices shape{1};
+        const std::vector<float> scale{1};
+        tensors_.push_back(circle::CreateTensorDirect(
+            out_, &shape, circle::TensorType::FLOAT32, kNoBuffer, "circlet::needs_keep_num_dims",
+            circle::CreateQuantizationDirect(out_, &scale)));
     }
 
     void addOperator(NodeId id) {

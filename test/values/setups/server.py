@@ -1,0 +1,52 @@
+"""The server of a Runner for the set-up that its argument names."""
+
+import functools
+import math
+import sys
+
+import numpy as np
+from circlet.verification import runtimes
+from circlet.verification.server import serve
+
+
+def load_without_delegate(runtime):
+    from ai_edge_litert import interpreter
+
+    interpreter.Interpreter = functools.partial(
+        interpreter.Interpreter,
+        experimental_op_resolver_type=interpreter.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
+    return runtimes.load(runtime)
+
+
+def load_compiled_model(runtime):
+    from ai_edge_litert.compiled_model import CompiledModel
+
+    # The cache keeps a model alive, so that the log ends with its error and not its destruction.
+    compiled = functools.cache(CompiledModel.from_file)
+    return lambda path: functools.partial(run_compiled, compiled(path))
+
+
+def run_compiled(model, inputs):
+    """With the buffers that the model itself makes."""
+    ((key, names),) = model.get_signature_list().items()
+    for index, value in enumerate(inputs):
+        if value.ndim:
+            model.resize_input_tensor(index, value.shape)
+    taken, given = model.create_input_buffers(0), model.create_output_buffers(0)
+    slots = model.get_input_tensor_details(key)
+    for name, buffer, value in zip(names["inputs"], taken, inputs, strict=True):
+        buffer.write(np.ascontiguousarray(value, slots[name]["dtype"]))
+    model.run_by_index(0, taken, given)
+    slots = model.get_output_tensor_details(key)
+    return [read(buffer, slots[name]) for name, buffer in zip(names["outputs"], given, strict=True)]
+
+
+def read(buffer, slot):
+    values = buffer.read(math.prod(slot["shape"]), np.dtype(slot["dtype"]).type)
+    return np.reshape(values, slot["shape"])
+
+
+LOADERS = {"litert-builtin": load_without_delegate, "litert-compiled": load_compiled_model}
+
+serve(LOADERS.get(sys.argv[1], runtimes.load))

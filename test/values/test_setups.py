@@ -1,0 +1,101 @@
+"""What is right on the usual runtimes but could be wrong on another stock set-up.
+
+`./dev test-arm` runs this file on ARM too. Elsewhere, its ARM tests check the file's operators.
+"""
+
+import numpy as np
+import onnx
+import pytest
+from harness import check, dynamic, random_array, single_op, text_model
+from harness.converter import ROOT
+from setups import Refused, running_on
+from test_models import feed_for
+from test_quantization import Network, islands
+
+
+@pytest.mark.parametrize(("distance", "overflows"), [(8, True), (7, False), (16, False)])
+def test_pairs_of_least_weights_on_arm(rng, distance, overflows):
+    stored = rng.integers(-127, 128, (8, 32, 1, 1), np.int8)
+    stored[:, [2, 2 + distance]] = -128
+    net = Network(rng)
+    unsigned = np.float32(0.02), np.uint8(0)
+    x = net.fed(np.maximum(random_array(rng, (2, 32, 4, 4)), 0))
+    image = net.op("DequantizeLinear", net.op("QuantizeLinear", x, *unsigned), *unsigned)
+    weights = net.op("DequantizeLinear", stored, np.float32(0.004), np.int8(0))
+    outputs = [net.rounded(net.op("Conv", image, weights))]
+    conversion = net.check(outputs, step=1.01 * net.STEP, targets=["onert"])["onert"]
+    assert bool(islands(conversion)) == overflows
+
+
+def test_a_clamped_layer_on_arm(rng):
+    model = text_model("""g (float[3, 4] x) => (y)
+        <float[4, 2] w = {1, 2, -1, 0.5, 3, 1, -2, 1}, float low = {-1}, float high = {1}> {
+        product = MatMul(x, w)
+        y = Clip(product, low, high)
+    }""")
+    conversion = check(model, {"x": random_array(rng, (3, 4))}, targets=["onert"])["onert"]
+    assert set(conversion.ops) > {"FULLY_CONNECTED"}
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 8), (1, 5, 8)])
+def test_onert_0_1_refuses_a_result_that_it_would_flatten(rng, shape):
+    model, feed = single_op("MatMul", dynamic(random_array(rng, shape)), random_array(rng, (8, 4)))
+    check(model, feed, targets=["onert"])
+    with running_on("onert-0.1"), pytest.raises(Refused):
+        check(model, feed, targets=["onert"])
+
+
+def test_onert_0_1_runs_a_result_whose_rank_comes_back(rng):
+    model = text_model("""g (float[1, 5, 2] x) => (y) <float[2, 2] w = {1, 2, -1, 0.5}> {
+        product = MatMul(x, w)
+        bent = Tanh(product)
+        y = Add(bent, x)
+    }""")
+    with running_on("onert-0.1"):
+        check(model, {"x": random_array(rng, (1, 5, 2))}, targets=["onert"])
+
+
+@pytest.mark.parametrize(
+    ("graph", "shapes"),
+    [
+        ("(float[1, 4] x) => (y) { y = ReduceSum<keepdims = 0>(x) }", [(1, 4)]),
+        (
+            """(float[n, m, 4] x) => (y) <int64[2] square = {2, 2}> {
+                positive = Relu(x)
+                leading = Shape<end = 2>(x)
+                shape = Concat<axis = 0>(leading, square)
+                y = Reshape(positive, shape)
+            }""",
+            [(1, 2, 4), (30, 50, 4), (3, 2, 4)],
+        ),
+        (
+            "(float[n, m, 4] x) => (y, z) { y, z = Split<axis = 2, num_outputs = 2>(x) }",
+            [(1, 2, 4), (30, 50, 4)],
+        ),
+        (
+            """(float[3] x) => (y) <int64 trips = {3}, bool go = {1}> {
+                y = Loop(trips, go, x) <body = step (int64 i, bool c, float[3] a) => (d, b) {
+                    d = Identity(c)
+                    b = Sin(a)
+                }>
+            }""",
+            [(3,), (3,)],
+        ),
+    ],
+    ids=["scalar", "reshape", "slice", "loop"],
+)
+def test_compiled_model_gets_its_outputs(rng, graph, shapes):
+    feeds = [{"x": random_array(rng, shape)} for shape in shapes]
+    with running_on("litert-compiled"):
+        check(text_model(f"g {graph}"), *feeds, targets=["litert"])
+
+
+@pytest.mark.parametrize("name", ["bert", "keras_mobilenet", "script_if_loop", "unet"])
+def test_models_on_other_ways_to_run_litert(rng, name):
+    model = onnx.load(ROOT / f"models/{name}.onnx")
+    feed = feed_for(model, rng, 8)
+    with running_on("litert-builtin"):
+        check(model, feed, feed_for(model, rng, 4), targets=["litert"])
+    pins = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in feed.items()]
+    with running_on("litert-compiled"):
+        check(model, feed, feed_for(model, rng, 8), targets=["litert"], flags=pins)

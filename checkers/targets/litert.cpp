@@ -79,10 +79,10 @@ void addElementwise(Target& t) {
     t.support({SelectV2}, types({f32, i32, i64, boolean}) && broadcastsUpTo(4));
     // RSQRT is left out: the delegate's gives NaN for 0.
     t.support({Abs, Floor, Ceil, Round, Sign, Relu, Relu6, ReluN1To1, Elu, LeakyRelu, Gelu,
-               HardSwish, Logistic, Tanh},
+               HardSwish, Tanh},
               types({f32}) && rankAtMost(kMaxRank));
     // With one axis more, these run in LiteRT's own kernels, which lack the delegate's defects.
-    t.support({Exp, Log, Sqrt, Sin, Cos}, types({f32}) && rankAtMost(kMaxRank + 1));
+    t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxRank + 1));
     t.support({Neg}, types({f32, i32, i64}) && rankAtMost(kMaxRank));
 
     const std::vector plain{f32, i8, i16, i32, i64, u8, boolean};

@@ -104,14 +104,14 @@ def test_the_reference_keeps_nan_in_a_maximum(op):
 
 def test_infinity_goes_only_where_it_is_promised():
     g = draft_with(Trait.NON_FINITE)
-    x = fed(g, [[1, 0]])
+    x = fed(g, [[2, 0]])
     quotient, logarithm = g.add("Reciprocal", x), g.add("Log", x)
     assert g.promise.may_output(quotient)
     assert not g.promise.may_output(g.add("Exp", logarithm))
     with pytest.raises(Unfit):
         g.add("MatMul", quotient, fed(g, [1, 1]))
     replaced = g.add("Where", g.add("IsInf", logarithm), g.number(3), logarithm)
-    assert g.add("MatMul", replaced, fed(g, [1, 1])).examples[0].tolist() == [3]
+    assert g.add("MatMul", replaced, fed(g, [0, 1])).examples[0].tolist() == [3]
 
 
 def test_near_ties_and_subnormals_are_turned_down():

@@ -26,7 +26,7 @@ ALL_RANKS = range(MAX_RANK + 1)
 STATIC_SIZES = [1, 1, 2, 2, 3, 3, 4, 4, 4, 5, 6, 8]
 DYNAMIC_SIZES = [(2, 1, 3), (3, 5, 2), (4, 6, 4), (1, 4, 2), (6, 3, 8)]
 # With a size that repeats, a result can keep its shape while an operand's changes.
-STEADY_SIZES = [(3, 3, 2), (2, 4, 4), (4, 2, 4)]
+STEADY_SIZES = [(3, 3, 2), (2, 2, 4), (4, 4, 1), (1, 1, 3)]
 SIZES_WITH_ZERO = [(3, 0, 2), (0, 2, 1), (2, 4, 0), (0, 3, 0)]
 EMPTY_SHARE = 0.1
 MAX_ELEMENTS, MAX_ELEMENTS_IF_LARGE = 3000, 45_000
@@ -78,8 +78,8 @@ class Draft:
         dynamic = self.traits & NEED_DYNAMIC_DIMS or self.chance(0.25)
         self.feeds = 3 if dynamic else 2
         self.symbols = self.random.sample(DYNAMIC_SIZES, self.between(1, 3)) if dynamic else []
-        if Trait.BROADCASTS in self.traits:
-            self.symbols[0] = self.choose(*STEADY_SIZES)
+        if Trait.BROADCASTS in self.traits and self.chance(0.75):
+            self.symbols = self.random.sample(STEADY_SIZES, len(self.symbols))
         if Trait.SHARED_NAMES in self.traits:
             self.symbols = list(dict.fromkeys(self.symbols + self.random.sample(DYNAMIC_SIZES, 2)))
         if Trait.EMPTY_INPUTS in self.traits:
@@ -230,7 +230,7 @@ class Draft:
             fitting = [t for t in self.readable() if t.dtype == dtype and self.broadcasts(t, x)]
             if fitting:
                 return self.choose(*fitting)
-        stretches = Trait.BROADCASTS in self.traits and self.chance(0.2)
+        stretches = Trait.BROADCASTS in self.traits and self.chance(0.5)
         dims = self.stretching(x) if stretches else self.spanned(x)
         if self.chance(0.2):  # The values that rewrites look out for.
             value = self.choose(0, 1, -1, 2, 0.5, 6)

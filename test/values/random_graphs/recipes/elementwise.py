@@ -4,6 +4,7 @@ import numpy as np
 from onnx import helper
 
 from ..draft import ANY, BOOL, FLOAT, INTEGER, NUMBER
+from ..traits import Trait
 from .book import from_rank, recipe
 
 
@@ -132,6 +133,12 @@ def logical(g, x):
 def where(g, x):
     condition = compare(g, x) if g.chance(0.5) else g.partner(x, np.bool_)
     return g.add("Where", condition, *g.shuffled([x, g.partner(x)]))
+
+
+@recipe(25, NUMBER, from_rank(1), Trait.BROADCASTS)
+def broadcast(g, x):
+    """More of the ops that do."""
+    return g.choose(binary, binary, binary, divide, variadic, power, compare, where)(g, x)
 
 
 @recipe(3, ANY)

@@ -236,7 +236,9 @@ def test_expectations_outlive_an_update(zoo):
 
 def test_a_warning_breaks_the_expectation_of_none(tmp_path):
     onnx.save(text_model("g (double[4] x) => (y) { y = Abs(x) }"), tmp_path / "wide.onnx")
-    (tmp_path / "m.toml").write_text('[[models]]\ninput = "wide.onnx"\nexpect = "warnings == 0"')
+    (tmp_path / "m.toml").write_text(
+        '[[models]]\ninput = "wide.onnx"\nallow = "narrowed-type"\nexpect = "warnings == 0"'
+    )
     (model,) = models_of(tmp_path, "m.toml", exit_code=1)
     assert model["changes"] == [f"expected warnings == 0, but found {len(model['warnings'])}"]
 

@@ -176,7 +176,8 @@ def test_a_file_beyond_2_gib_has_the_offset_form(rng, tmp_path, target):
         assert conversion.path.stat().st_size == conversion.report["bytes"] > 2**31
         contents = np.memmap(conversion.path, mode="r")
         root = circle.Model.Model.GetRootAs(contents)
-        buffers = [root.Buffers(index) for index in range(1, root.BuffersLength())]
+        *buffers, options = [root.Buffers(index) for index in range(1, root.BuffersLength())]
+        assert target.encode() in options.DataAsNumpy().tobytes()
         assert all(b.DataIsNone() and b.Offset() > 1 and b.Offset() % 16 == 0 for b in buffers)
         tails = {contents[b.Offset() :][: b.Size()][-4096:].tobytes() for b in buffers}
         assert tails >= {values.tobytes() for values in (*ends.values(), gain)}

@@ -7,6 +7,7 @@
 #include "passes/layout/channels_last.h"
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
+#include "passes/lower/late_outputs.h"
 #include "passes/lower/lower.h"
 #include "passes/non_finite/repair.h"
 #include "passes/place/place.h"
@@ -47,6 +48,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
     {"lower-shapes", lowerShapes},
     {"legalize-shapes", legalize},
     {"separate-size-outputs", separateOutputs},
+    {"copy-late-outputs", copyLateOutputs},
     {"settle-empty-outputs", settleEmptyOutputs},
     {"announce-late-shapes", announceLateShapes},
     {"make-branches-dynamic", makeBranchesDynamic},
@@ -61,7 +63,7 @@ std::span<const Pass> pipeline() {
 }
 
 std::set<std::string_view> optionalRuleNames() {
-    std::set<std::string_view> names{kIntegerKernelRule, kDivisionRule};
+    std::set<std::string_view> names{kIntegerKernelRule, kKernelRoundingRule, kDivisionRule};
     for (const Rule& rule :
          joined(joined(allSimplifications(), allForms()), resultScalingRules())) {
         names.insert(rule.name);

@@ -8,7 +8,7 @@ import circlet
 import numpy as np
 import pytest
 from harness import convert, dynamic, random_array, refusal, run_circlet, single_op, text_model
-from harness.converter import CIRCLET
+from harness.converter import CIRCLET, ROOT
 
 STAND_IN = Path(CIRCLET).parents[1] / "libexec/circlet/onnx2circle"
 LOSSY = text_model("""g (double[4] x) => (float[4] y) {
@@ -118,8 +118,18 @@ def test_a_block_kernel_rounds_its_inputs_whatever_the_weights():
     assert "rounds the inputs" in refusal(exact, flags=["--weights", "q8_0", "--strict"]).stderr
 
 
-@pytest.mark.parametrize("flags", [[], ["-O0"], ["--disable", "scale-dense-results"]])
-def test_scaling_a_layers_results_is_optional(tmp_path, rng, flags):
-    model = product_with(random_array(rng, (64, 32)))
-    steps = convert(model, tmp_path, flags=["--weights", "int8", "--stats", *flags]).report["steps"]
-    assert any("scale-dense-results" in step["rules"] for step in steps) == (not flags)
+@pytest.mark.parametrize(
+    ("model", "flags", "rule"),
+    [
+        ("bert", ["--weights=int8", "--dim=batch=1", "--dim=sequence=2"], "scale-dense-results"),
+        ("resnet", ["--weights=int8"], "scale-convolution-results"),
+        ("resnet_qdq_u8", ["--disable=use-integer-kernel"], "round-by-kernels"),
+    ],
+)
+def test_a_rule_that_changes_rounding_is_optional(tmp_path, model, flags, rule):
+    def fires(*more):
+        path = ROOT / f"models/{model}.onnx"
+        steps = convert(path, tmp_path, flags=["--stats", *flags, *more]).report["steps"]
+        return any(rule in step["rules"] for step in steps)
+
+    assert (fires(), fires("-O0"), fires("--disable", rule)) == (True, False, False)

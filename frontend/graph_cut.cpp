@@ -5,7 +5,8 @@
 #include "frontend/onnx_types.h"
 #include "ir/support/error.h"
 #include "ir/support/spelling.h"
-#include "ir/symbolic/emptiness.h"
+#include "ir/symbolic/polynomial.h"
+#include "ir/symbolic/symbol.h"
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
@@ -59,11 +60,13 @@ void declare(onnx::ValueInfoProto& input, const Type& type, std::map<Digest, std
     auto& shape = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
     for (int axis = 0; axis < type.rank(); ++axis) {
         if (const Dim& size = type.shape[axis]; !size.isStatic()) {
-            const std::string* own = size.symbolName();
-            const std::string name =
-                own && !own->starts_with(kFreshPrefix) ? *own : blankDimName(input.name(), axis);
+            const Dim declared = asDeclared(size);
+            const Atom* atom = asAtom(declared);
+            const std::string name = atom && !atom->declaredName.empty()
+                                         ? atom->declaredName
+                                         : blankDimName(input.name(), axis);
             shape.mutable_dim(axis)->set_dim_param(
-                names.try_emplace(size.digest(), name).first->second);
+                names.try_emplace(declared.digest(), name).first->second);
         }
     }
 }

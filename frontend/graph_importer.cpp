@@ -9,7 +9,6 @@
 #include "frontend/standard_functions.h"
 #include "ir/analysis/value_range.h"
 #include "ir/build/sort.h"
-#include "ir/symbolic/emptiness.h"
 
 #include <boost/scope/scope_exit.hpp>
 #include <fmt/format.h>
@@ -110,21 +109,27 @@ Expr GraphImporter::truePositionsOf(const Expr& mask) {
 
 Dim GraphImporter::freshSymbol(Interval bounds) {
     const int number = symbolCount();
-    const std::string name = fmt::format("{}{}", kFreshPrefix, number);
+    std::string name = fmt::format("_n{}", number);
+    while (inputSymbols_.contains(name)) {
+        name += '_';
+    }
     symbolNumbers_[name] = number;
     return Dim::symbol(name, bounds);
 }
 
 bool GraphImporter::usesSymbolsFrom(int count, const Dim& size) const {
-    std::map<std::string, Dim> symbols;
-    size.collectSymbols(symbols);
-    return std::ranges::any_of(symbols, [&](const auto& symbol) {
+    return std::ranges::any_of(symbolsIn(size), [&](const auto& symbol) {
         const auto found = symbolNumbers_.find(symbol.first);
         return found != symbolNumbers_.end() && found->second >= count;
     });
 }
 
 Exprs GraphImporter::importMain(const onnx::GraphProto& main, const Exprs& inputs) {
+    for (const Expr& input : inputs) {
+        for (const Dim& size : joined(input.shape(), asDeclared(input.shape()))) {
+            size.collectSymbols(inputSymbols_);
+        }
+    }
     Scope scope;
     addOpsets(file_.model().opset_import(), scope);
     try {

@@ -7,6 +7,7 @@
 #include "frontend/own_functions.h"
 #include "frontend/scope.h"
 #include "frontend/source_nodes.h"
+#include "ir/symbolic/symbol.h"
 
 #include <map>
 #include <set>
@@ -61,6 +62,7 @@ private:
     SourceNodes sourceNodes_;
     int nesting_ = 0;
     NodeBudget budget_;
+    Symbols inputSymbols_; ///< By every name that they go by.
     std::map<std::string, int> symbolNumbers_;
     std::map<Value, Expr> truePositions_;
     /// A loop's body is imported many times, but each of its problems is reported once.

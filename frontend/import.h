@@ -17,8 +17,9 @@ struct ImportOptions {
     /// empty, that end stays as it is.
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
-    /// Whether a dim declared as `past + 1` is always that, or only once `past` is fixed.
-    bool trustsDeclaredFormulas = false;
+    /// Whether dims of one name are equal, and one declared as `past + 1` is always that. Runtimes
+    /// check neither, so a converted model does not rely on them.
+    bool trustsDeclaredDims = false;
     bool describesNodes = false; ///< Whether to fill in `ImportedModel::nodes`.
 };
 

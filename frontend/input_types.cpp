@@ -4,12 +4,12 @@
 #include "ir/support/error.h"
 #include "ir/support/limits.h"
 #include "ir/support/scanner.h"
+#include "ir/symbolic/symbol.h"
 
 #include <fmt/ranges.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-
 #include <ranges>
 #include <set>
 
@@ -61,16 +61,18 @@ std::optional<Dim> formulaIn(const std::string& name) {
     }
 }
 
-/// The sizes that --dim and --shape leave to each dynamic dim that they speak of.
+/// The sizes that --dim leaves to each dynamic dim that it speaks of. A size from --shape holds for
+/// the other inputs' dims of that name too, unless --shape gives the name several.
 Ranges givenRanges(const onnx::GraphProto& graph, const ImportOptions& options) {
-    Ranges ranges = options.dims;
-    const auto narrow = [&](const DeclaredDim& declared, std::int64_t size) {
+    std::map<std::string, std::set<std::int64_t>> fromShapes;
+    const auto fits = [&](const DeclaredDim& declared, std::int64_t size) {
         const auto* name = std::get_if<std::string>(&declared);
         if (!name) {
             return std::get<std::int64_t>(declared) == size;
         }
-        Interval& range = ranges.try_emplace(*name, kAnySize).first->second;
-        return std::exchange(range, Interval::exactly(size)).contains(Interval::exactly(size));
+        fromShapes[*name].insert(size);
+        return !options.dims.contains(*name) ||
+               options.dims.at(*name).contains(Interval::exactly(size));
     };
     for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
         const auto given = options.shapes.find(input->name());
@@ -78,7 +80,7 @@ Ranges givenRanges(const onnx::GraphProto& graph, const ImportOptions& options) 
             continue;
         }
         const std::vector<DeclaredDim> declared = declaredDims(*input);
-        if (!std::ranges::equal(declared, given->second, narrow)) {
+        if (!std::ranges::equal(declared, given->second, fits)) {
             const auto text = [](const DeclaredDim& dim) {
                 return std::visit([](const auto& value) { return fmt::to_string(value); }, dim);
             };
@@ -88,53 +90,97 @@ Ranges givenRanges(const onnx::GraphProto& graph, const ImportOptions& options) 
                  fmt::join(std::views::transform(declared, text), ", "));
         }
     }
+    Ranges ranges = options.dims;
+    for (const auto& [name, sizes] : fromShapes) {
+        if (sizes.size() == 1) {
+            ranges[name] = Interval::exactly(*sizes.begin());
+        }
+    }
     return ranges;
 }
 
-Dim symbolOrSize(const std::string& name, const Ranges& ranges, const ImportOptions& options) {
-    const auto [lo, hi] = ranges.contains(name) ? ranges.at(name) : kAnySize;
-    const std::int64_t least = std::max(lo, options.leastInputSize);
-    return least >= hi ? Dim(hi) : Dim::symbol(name, {least, hi});
-}
-
-Dim sizeNamed(const std::string& name, const Ranges& ranges, const ImportOptions& options) {
-    if (const auto formula = ranges.contains(name) ? std::nullopt : formulaIn(name)) {
-        std::map<std::string, Dim> symbols;
-        formula->collectSymbols(symbols);
-        for (auto& [symbol, size] : symbols) {
-            size = symbolOrSize(symbol, ranges, options);
-        }
-        // Exporters write `past + 1` for a mask that is fed with `past + length`, so a converted
-        // model reads such a size from the input itself.
-        if (Dim size = formula->substitute(symbols);
-            size.isStatic() || options.trustsDeclaredFormulas) {
-            return size;
+/// Gives each input its type, with a symbol for each axis that the user has not fixed.
+class InputTyper {
+public:
+    InputTyper(const onnx::GraphProto& graph, const ImportOptions& options)
+        : options_(options), ranges_(givenRanges(graph, options)) {
+        for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
+            for (const DeclaredDim& dim : declaredDims(*input)) {
+                if (const auto* name = std::get_if<std::string>(&dim)) {
+                    declared_.insert(*name);
+                }
+            }
         }
     }
-    return symbolOrSize(name, ranges, options);
-}
 
-Type typeOf(const onnx::ValueInfoProto& input, const Ranges& ranges, const ImportOptions& options) {
-    if (input.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) {
-        fail(Reason::MalformedModel, "it has no type");
-    }
-    if (!input.type().has_tensor_type()) {
-        fail(Reason::UnsupportedType, "it is not a tensor");
-    }
-    Type type{toDType(input.type().tensor_type().elem_type())};
-    if (!input.type().tensor_type().has_shape()) {
-        if (!options.shapes.contains(input.name())) {
+    Type typeOf(const onnx::ValueInfoProto& input) {
+        if (input.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) {
+            fail(Reason::MalformedModel, "it has no type");
+        }
+        if (!input.type().has_tensor_type()) {
+            fail(Reason::UnsupportedType, "it is not a tensor");
+        }
+        Type type{toDType(input.type().tensor_type().elem_type())};
+        if (options_.shapes.contains(input.name())) {
+            return type.withShape(toDims(options_.shapes.at(input.name())));
+        }
+        if (!input.type().tensor_type().has_shape()) {
             fail(Reason::UnknownRank, "the model declares no shape for it");
         }
-        return type.withShape(toDims(options.shapes.at(input.name())));
+        for (const DeclaredDim& dim : declaredDims(input)) {
+            const auto* name = std::get_if<std::string>(&dim);
+            type.shape.push_back(name ? sizeNamed(*name, input.name())
+                                      : Dim(std::get<std::int64_t>(dim)));
+        }
+        return type;
     }
-    for (const DeclaredDim& dim : declaredDims(input)) {
-        const auto* name = std::get_if<std::string>(&dim);
-        type.shape.push_back(name ? sizeNamed(*name, ranges, options)
-                                  : Dim(std::get<std::int64_t>(dim)));
+
+private:
+    Dim sizeNamed(const std::string& name, const std::string& input) {
+        if (const auto formula = ranges_.contains(name) ? std::nullopt : formulaIn(name)) {
+            Symbols symbols = symbolsIn(*formula);
+            for (auto& [symbol, size] : symbols) {
+                size = symbolOrSize(symbol, symbol);
+            }
+            // Exporters write `past + 1` for a mask that is fed with `past + length`, so a
+            // converted model reads such a size from the input itself, unless the user has fixed
+            // `past`.
+            if (options_.trustsDeclaredDims ||
+                std::ranges::all_of(std::views::values(symbols), &Dim::isStatic)) {
+                return formula->substitute(symbols);
+            }
+        }
+        return symbolOrSize(options_.trustsDeclaredDims ? name : unusedName(name, input), name);
     }
-    return type;
-}
+
+    Dim symbolOrSize(std::string name, const std::string& declaredName) const {
+        const bool isGiven = ranges_.contains(declaredName);
+        const auto [lo, hi] = isGiven ? ranges_.at(declaredName) : kAnySize;
+        const std::int64_t least = std::max(lo, options_.leastInputSize);
+        return least >= hi ? Dim(hi)
+                           : symbolFor({.name = std::move(name),
+                                        .declaredName = declaredName,
+                                        .bounds = {least, hi},
+                                        .presumedPositive = !isGiven});
+    }
+
+    /// The first dim of a name keeps it. The others tell their input too, as in `batch@mask`.
+    std::string unusedName(const std::string& declaredName, const std::string& input) {
+        if (used_.insert(declaredName).second) {
+            return declaredName;
+        }
+        std::string name = fmt::format("{}@{}", declaredName, input);
+        while (declared_.contains(name) || !used_.insert(name).second) {
+            name += '\'';
+        }
+        return name;
+    }
+
+    const ImportOptions& options_;
+    Ranges ranges_;
+    std::set<std::string> declared_;
+    std::set<std::string> used_;
+};
 
 } // namespace
 
@@ -188,11 +234,19 @@ void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& optio
 
 std::vector<std::optional<InputOp>>
 inputsOf(const onnx::GraphProto& graph, const ImportOptions& options, Diagnostics& diagnostics) {
-    const Ranges ranges = givenRanges(graph, options);
+    InputTyper typer(graph, options);
+    for (const auto& [name, range] : options.dims) {
+        if (range.lo < options.leastInputSize && range.lo < range.hi) {
+            diagnostics.add(Reason::EmptyInput,
+                            fmt::format("the target cannot be fed an empty tensor, so '{}' must be "
+                                        "at least {}",
+                                        name, options.leastInputSize));
+        }
+    }
     std::vector<std::optional<InputOp>> inputs;
     for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
         try {
-            inputs.emplace_back(InputOp{input->name(), typeOf(*input, ranges, options)});
+            inputs.emplace_back(InputOp{input->name(), typer.typeOf(*input)});
         } catch (const Error& error) {
             inputs.emplace_back();
             diagnostics.add(error.reason(),

@@ -19,7 +19,7 @@ std::vector<const onnx::ValueInfoProto*> fedInputs(const onnx::GraphProto& graph
 /// Fails with a usage error if --dim or --shape names what the graph's inputs do not have.
 void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& options);
 
-/// The model's inputs, with the user's sizes filled in and a symbol for each other dynamic dim.
+/// The model's inputs, with the user's sizes filled in and a symbol for each other axis.
 /// One that cannot be imported adds to `diagnostics` and leaves a gap.
 std::vector<std::optional<InputOp>>
 inputsOf(const onnx::GraphProto& graph, const ImportOptions& options, Diagnostics& diagnostics);

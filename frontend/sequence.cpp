@@ -2,6 +2,7 @@
 
 #include "ir/build/expr.h"
 #include "ir/support/error.h"
+#include "ir/symbolic/symbol.h"
 
 #include <algorithm>
 #include <iterator>
@@ -12,13 +13,14 @@ namespace {
 Expr asRow(const Expr& element, const Type& expected) {
     require(element.dtype() == expected.dtype, "a sequence holds both {} and {}", expected.dtype,
             element.dtype());
-    if (element.shape() != expected.shape) {
+    if (asDeclared(element.shape()) != asDeclared(expected.shape)) {
         fail(Reason::DynamicShape,
              "a sequence that is built or indexed at run time needs elements of one shape, not {} "
              "and {}",
              expected, element.type());
     }
-    return unsqueeze(element, 0);
+    // The run fails here if dims of one name turn out to differ.
+    return reshape(element, joined({1}, expected.shape));
 }
 
 /// Checks a position, which may count from the end, against the `count` that there are.

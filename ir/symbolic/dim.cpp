@@ -4,7 +4,9 @@
 #include "ir/support/error.h"
 #include "ir/symbolic/polynomial.h"
 
+#include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 namespace circlet {
@@ -55,8 +57,34 @@ bool broadcastsInto(const Dim& small, const Dim& large) {
     if (small == 1 || provablyDifferent(large, 1)) {
         return true;
     }
+    if (const Atom* atom = asAtom(small);
+        atom && std::ranges::find(atom->broadcastsTo, large) != atom->broadcastsTo.end()) {
+        return true;
+    }
     // Only 0 against 1 gives the smaller size, and then `small` would have to be 0 on its own.
     return provablyLessEqual(small, large) && provablyLessEqual(min(large, 1), small);
+}
+
+/// Adds the sizes that `size` is the broadcast of, however they nest.
+void collectBroadcast(const Dim& size, std::map<Digest, Dim>& parts, std::set<Digest>& seen) {
+    const Atom* atom = asAtom(size);
+    if (!atom || atom->kind != Kind::Broadcast) {
+        parts.try_emplace(size.digest(), size);
+    } else if (seen.insert(atom->digest).second) {
+        collectBroadcast(atom->lhs, parts, seen);
+        collectBroadcast(atom->rhs, parts, seen);
+    }
+}
+
+/// Whether `large` has met every part of `small` already, or one that it broadcasts into.
+bool absorbs(const Dim& large, const Dim& small) {
+    const std::map<Digest, Dim> met = broadcastParts(large);
+    return std::ranges::all_of(broadcastParts(small), [&](const auto& part) {
+        return met.contains(part.first) ||
+               std::ranges::any_of(std::views::values(met), [&](const Dim& other) {
+                   return broadcastsInto(part.second, other);
+               });
+    });
 }
 
 Dim applyAtom(Kind kind, const Dim& lhs, const Dim& rhs) {
@@ -89,7 +117,9 @@ void collect(const Dim& dim, std::map<std::string, Dim>& symbols, std::set<Diges
 
 class Substitution {
 public:
-    explicit Substitution(const std::map<std::string, Dim>& values) : values_(values) {}
+    explicit Substitution(const std::map<std::string, Dim>& values,
+                          std::map<Digest, Dim> atoms = {})
+        : values_(values), done_(std::move(atoms)) {}
 
     Dim apply(const Dim& dim) {
         Dim sum = dim.constantTerm();
@@ -120,6 +150,17 @@ private:
 };
 
 } // namespace
+
+std::map<Digest, Dim> broadcastParts(const Dim& size) {
+    std::map<Digest, Dim> parts;
+    std::set<Digest> seen;
+    collectBroadcast(size, parts, seen);
+    return parts;
+}
+
+Dim substituteAtoms(const Dim& dim, const std::map<Digest, Dim>& values) {
+    return dim.isStatic() ? dim : Substitution({}, values).apply(dim);
+}
 
 Dim floorDiv(const Dim& a, const Dim& b) {
     require(b != 0, "a size is divided by zero");
@@ -174,11 +215,11 @@ Dim broadcast(const Dim& a, const Dim& b) {
     if (broadcastsInto(first, second)) {
         return second;
     }
-    for (const auto& [outer, inner] : {std::pair(a, b), std::pair(b, a)}) {
-        const Atom* atom = asAtom(outer);
-        if (atom && atom->kind == Kind::Broadcast && (atom->lhs == inner || atom->rhs == inner)) {
-            return outer;
-        }
+    if (absorbs(a, b)) {
+        return a;
+    }
+    if (absorbs(b, a)) {
+        return b;
     }
     return makeAtom(Kind::Broadcast, a, b, max(hull(a.bounds(), b.bounds()), Interval::exactly(0)));
 }

@@ -1,6 +1,7 @@
 #include "ir/symbolic/emptiness.h"
 
-#include <algorithm>
+#include "ir/symbolic/polynomial.h"
+#include "ir/symbolic/symbol.h"
 
 namespace circlet {
 
@@ -8,11 +9,10 @@ bool mayTurnEmpty(const Dim& size) {
     if (provablyLess(0, size)) {
         return false;
     }
-    std::map<std::string, Dim> symbols;
-    size.collectSymbols(symbols);
+    Symbols symbols = symbolsIn(size);
     for (auto& [name, symbol] : symbols) {
-        if (!name.starts_with(kFreshPrefix)) {
-            symbol = Dim::symbol(name, max(symbol.bounds(), Interval::exactly(1)));
+        if (asAtom(symbol)->presumedPositive) {
+            symbol = withBounds(symbol, max(symbol.bounds(), Interval::exactly(1)));
         }
     }
     return !provablyLess(0, size.substitute(symbols));

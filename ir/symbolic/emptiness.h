@@ -2,14 +2,9 @@
 
 #include "ir/symbolic/dim.h"
 
-#include <string_view>
-
 namespace circlet {
 
-/// The symbols for sizes that depend on data start with this. The others are the inputs' sizes.
-inline constexpr std::string_view kFreshPrefix = "_n";
-
-/// Whether a size can be 0 although no input is empty.
+/// Whether a size can be 0 although the inputs' sizes that are presumed positive are so.
 bool mayTurnEmpty(const Dim& size);
 
 /// `size`, spelt to show that it is not negative, so that one more is seen to be positive. Whatever

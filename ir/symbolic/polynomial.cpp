@@ -72,11 +72,6 @@ std::optional<Term> divideTerms(const Term& a, const Term& b) {
     return result;
 }
 
-Dim fromAtom(Atom atom) {
-    atom.digest.add(atom.kind).add(atom.name).add(atom.lhs.digest()).add(atom.rhs.digest());
-    return {0, {Term{1, {std::make_shared<const Atom>(std::move(atom))}}}};
-}
-
 } // namespace
 
 Dim::Dim(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
@@ -136,6 +131,12 @@ Digest Dim::digest() const {
 
 double Dim::writtenLength() const {
     return terms_ ? terms_->writtenLength : 0;
+}
+
+Dim fromAtom(Atom atom) {
+    atom.digest =
+        Digest().add(atom.kind).add(atom.name).add(atom.lhs.digest()).add(atom.rhs.digest());
+    return {0, {Term{1, {std::make_shared<const Atom>(std::move(atom))}}}};
 }
 
 Dim makeAtom(Atom::Kind kind, const Dim& lhs, const Dim& rhs, Interval bounds) {

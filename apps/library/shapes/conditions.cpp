@@ -16,35 +16,12 @@
 namespace circlet {
 namespace {
 
-using passes::Symbols;
-
 /// Each remainder of a period is tried.
 constexpr std::int64_t kMaxPeriod = 4096;
 constexpr std::size_t kMaxRemainders = 8;
 
-Symbols symbolsIn(const Dim& size) {
-    Symbols symbols;
-    size.collectSymbols(symbols);
-    return symbols;
-}
-
 std::int64_t valueAt(const Dim& size, const std::string& symbol, std::int64_t value) {
     return size.substitute({{symbol, value}}).value();
-}
-
-/// Without the factors that all terms share, none of which is 0 unless a tensor is empty.
-Dim withoutCommonFactors(Dim difference) {
-    for (const AtomPtr& atom : std::vector(difference.terms().front().factors)) {
-        const auto quotient = divideExactly(difference, Dim(0, {Term{1, {atom}}}));
-        if (quotient && !quotient->isStatic()) {
-            difference = *quotient;
-        }
-    }
-    std::int64_t common = difference.constantTerm();
-    for (const Term& term : difference.terms()) {
-        common = std::gcd(common, term.coefficient);
-    }
-    return floorDiv(difference, difference.terms().front().coefficient < 0 ? -common : common);
 }
 
 /// A step of the symbols after which every division in `size` is at the same remainder again.
@@ -185,7 +162,7 @@ public:
         if (!isAboutInputs(a - b)) {
             return;
         }
-        const Dim difference = withoutCommonFactors(a - b);
+        const Dim difference = passes::withoutCommonFactors(a - b);
         if (!seen_.insert(difference.digest()).second) {
             return;
         }
@@ -206,7 +183,7 @@ public:
             requireEqual(a, b);
             return;
         }
-        const Dim difference = withoutCommonFactors(a - b);
+        const Dim difference = passes::withoutCommonFactors(a - b);
         std::set<std::string> exceptions;
         for (const Dim& size : stretchable | std::views::transform(whatMakesOne)) {
             // For `n == min(n, 512)`, say, that `n` is 1 is no exception.
@@ -313,7 +290,7 @@ std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved) {
     // Empty inputs would add many special cases that tell nobody anything.
     Symbols symbols = passes::inputSymbolsOf(solved.graph);
     for (auto& [name, symbol] : symbols) {
-        symbol = Dim::symbol(name, max(symbol.bounds(), Interval::exactly(1)));
+        symbol = withBounds(symbol, max(symbol.bounds(), Interval::exactly(1)));
     }
     const Graph graph = passes::withSymbols(solved.graph, symbols);
 

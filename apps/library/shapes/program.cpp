@@ -1,6 +1,7 @@
 #include "apps/library/shapes/program.h"
 
 #include "ir/symbolic/polynomial.h"
+#include "ir/symbolic/symbol.h"
 
 #include <fmt/format.h>
 
@@ -8,8 +9,6 @@
 
 namespace circlet {
 namespace {
-
-using Symbols = std::map<std::string, Dim>;
 
 std::string entryOf(const ShapedTensor& tensor) {
     return fmt::format("shape[{:?}]", tensor.name);
@@ -77,8 +76,7 @@ private:
             const Dim symbol(0, {Term{1, term.factors}});
             const std::string* name = symbol.symbolName();
             const Dim rest = declared - Dim(0, {term});
-            Symbols others;
-            rest.collectSymbols(others);
+            const Symbols others = symbolsIn(rest);
             const auto isRead = [&](const auto& other) {
                 return symbols_.contains(other.first) && !unread_.contains(other.first);
             };

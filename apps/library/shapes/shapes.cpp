@@ -82,7 +82,7 @@ void describe(frontend::ImportedModel model, ShapeReport& report) {
 
 ShapeReport inferModelShapes(const ConvertOptions& options) {
     frontend::ImportOptions import = options.import;
-    import.trustsDeclaredFormulas = true;
+    import.trustsDeclaredDims = true;
     import.describesNodes = true;
     ShapeReport report;
     withThreads(options.threads, [&] {
@@ -92,12 +92,11 @@ ShapeReport inferModelShapes(const ConvertOptions& options) {
 }
 
 Interval rangeOf(const Dim& size) {
-    std::map<std::string, Dim> symbols;
-    size.collectSymbols(symbols);
+    Symbols symbols = symbolsIn(size);
     // Without its default bound, a symbol leaves open all that grows with it.
     for (auto& [name, symbol] : symbols) {
         if (symbol.bounds().hi >= limits::kDim) {
-            symbol = Dim::symbol(name, {symbol.bounds().lo, INT64_MAX});
+            symbol = withBounds(symbol, {symbol.bounds().lo, INT64_MAX});
         }
     }
     const auto [lo, hi] = size.substitute(symbols).bounds();

@@ -1,6 +1,7 @@
 #include "ir/build/evaluate.h"
 
 #include "ir/build/moved_elements.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/symbolic/polynomial.h"
@@ -24,6 +25,11 @@ std::optional<Op> evaluateConstants(const Op& op, const Type& result, const Grap
             (moves ? known->quantization.isPerChannel() : static_cast<bool>(known->quantization))) {
             return std::nullopt;
         }
+        // The folder's arithmetic is signed.
+        if (!moves && !op.is<CastOp>() && known->value.dtype() == DType::U64 &&
+            known->value.integerRange().lo < 0) {
+            return std::nullopt;
+        }
         operands.push_back(known->value);
         operandElements += known->value.size();
     }
@@ -35,9 +41,13 @@ std::optional<Op> evaluateConstants(const Op& op, const Type& result, const Grap
                  : std::nullopt;
 }
 
-/// Sizes are computed in i32 at run time. With numbers this large, an expression is no size but
-/// arithmetic that needs its own type.
-bool outgrowsSizes(const Dim& value) {
+/// With numbers this large, an expression is no size but arithmetic that needs its own type. Sizes
+/// are computed in 64 bits at most, where a float would go on.
+bool outgrowsSizes(const Dim& value, DType dtype) {
+    const Interval bounds = isFloat(dtype) ? value.bounds() : Interval::exactly(0);
+    if (bounds.lo == INT64_MIN || bounds.hi == INT64_MAX) {
+        return true;
+    }
     constexpr std::int64_t kMaxConstant = std::int64_t{1} << 30U;
     constexpr std::int64_t kMaxCoefficient = std::int64_t{1} << 24U;
     const auto exceeds = [](std::int64_t number, std::int64_t limit) {
@@ -68,7 +78,7 @@ std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& 
     for (const Dims& row : rows) {
         const auto value =
             op.info().evaluateDim(op.record(), row, graph.type(operands.back()).dtype);
-        if (!value || outgrowsSizes(*value)) {
+        if (!value || outgrowsSizes(*value, result.dtype)) {
             return std::nullopt;
         }
         values.push_back(*value);

@@ -1,4 +1,5 @@
 #include "ir/ops/ops.h"
+#include "ir/symbolic/symbol.h"
 #include "passes/lower/lower.h"
 #include "passes/lower/size_program.h"
 
@@ -7,7 +8,6 @@ namespace {
 
 using checkers::Sizes;
 using checkers::Target;
-using Symbols = std::map<std::string, Dim>;
 
 std::vector<Sizes> dynamicSizesOf(const Node& node, const GraphView& graph, const Target& target) {
     std::vector<Sizes> dynamic;
@@ -90,9 +90,9 @@ Graph withoutSymbolicNodes(Editor editor,
 Graph lower(const Graph& graph, const Target& target) {
     Editor editor(graph);
     Builder b(editor);
-    SizeProgram program(symbolSourcesOf(graph), b);
-    const auto tensorOf = [&](const Dims& values, const Ints& shape) {
-        return reshape(program.vector(values), toDims(shape));
+    SizeProgram program(graph, b);
+    const auto tensorOf = [&](const Dims& values, const Ints& shape, DType dtype) {
+        return cast(reshape(program.vector(values, dtype), toDims(shape)), dtype);
     };
     // The program serves the whole graph, so it gets a scope of its own.
     b.setOrigin(std::make_shared<const Origin>(Origin{.scope = "shapes"}));
@@ -102,10 +102,10 @@ Graph lower(const Graph& graph, const Target& target) {
     for (NodeId id = 0; id < graph.size(); ++id) {
         Node node = graph.node(id);
         if (const auto* op = node.op.as<ShapeExprOp>()) {
-            expressions.emplace_back(id, cast(tensorOf(op->values, op->shape), op->dtype));
+            expressions.emplace_back(id, tensorOf(op->values, op->shape, op->dtype));
         }
         for (const Sizes& sizes : dynamicSizesOf(node, graph, target)) {
-            node.sizes.push_back(tensorOf(sizes.values, sizes.tensorShape()));
+            node.sizes.push_back(tensorOf(sizes.values, sizes.tensorShape(), DType::I32));
         }
         const Symbols symbols = symbolsFromOutside(node.op, target);
         if (!symbols.empty()) {

@@ -1,40 +1,52 @@
 // LiteRT runs an If in one way while all shapes are known beforehand and agree, and in another for
 // good once they are not. After such a change the branches go on writing to where the results used
-// to be. One more result, whose shapes never agree, makes it take the second way from the start.
+// to be. It also sizes the branch that is not taken, which may not fit the inputs, as far as its
+// first dynamic tensor. So each branch starts by computing one more result, which is dynamic.
 #include "ir/build/builder.h"
 #include "ir/ops/control.h"
+#include "ir/ops/sizes.h"
+#include "ir/ops/structure.h"
 #include "passes/lower/lower.h"
+
+#include <algorithm>
 
 namespace circlet::passes {
 namespace {
 
-constexpr std::int64_t kThenLength = 1;
-constexpr std::int64_t kElseLength = 2;
+Type spareType() {
+    return {DType::I32, {1}};
+}
 
-Region withSpareResult(const Region& branch, std::int64_t length, const OriginPtr& origin) {
+Region withSpareResult(const Region& branch, const OriginPtr& origin) {
     Editor editor(*branch);
     Builder b(editor);
     b.setOrigin(origin);
-    editor.addOutput("", b.integers(DType::I32, Ints(length, 0)));
-    return std::make_shared<const Graph>(std::move(editor).finish());
+    const Expr one = b.add(InputOp{.type = spareType()});
+    editor.addOutput("", b.add(MakeDynamicOp{one, one}));
+    // Nodes are ordered by the outputs that need them, so this output goes first.
+    Graph graph = std::move(editor).finish();
+    std::ranges::rotate(graph.outputs, graph.outputs.end() - 1);
+    return std::make_shared<const Graph>(Editor(std::move(graph)).finish());
 }
 
-Node withSpareResult(Node node, IfOp op) {
-    op.thenBranch = withSpareResult(op.thenBranch, kThenLength, node.origin);
-    op.elseBranch = withSpareResult(op.elseBranch, kElseLength, node.origin);
-    op.results.push_back({DType::I32, {Dim::symbol("_spare", {kThenLength, kElseLength})}});
-    node.types = op.results;
-    node.op = std::move(op);
-    return node;
+/// The results of the same If with a spare one.
+Values withSpareResult(IfOp op, Builder& b) {
+    op.captures.push_back(b.integers(DType::I32, {1}));
+    op.thenBranch = withSpareResult(op.thenBranch, b.origin());
+    op.elseBranch = withSpareResult(op.elseBranch, b.origin());
+    op.results.insert(op.results.begin(), spareType());
+    const Exprs results = b.addAll(op);
+    return {results.begin() + 1, results.end()};
 }
 
 Graph makeDynamic(Graph graph) {
     Editor editor(transformRegions(std::move(graph), makeDynamic));
+    Builder b(editor);
     const NodeId count = editor.size();
     for (NodeId id = 0; id < count; ++id) {
-        const Node& node = editor.node(id);
-        if (const auto* op = node.op.as<IfOp>()) {
-            editor.update(id, withSpareResult(node, *op));
+        if (const auto* op = editor.isAlive(id) ? editor.node(id).op.as<IfOp>() : nullptr) {
+            b.setOrigin(editor.node(id).origin);
+            editor.replace(id, withSpareResult(*op, b));
         }
     }
     return std::move(editor).finish();

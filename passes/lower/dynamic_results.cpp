@@ -1,0 +1,112 @@
+// onert works out shapes when a model is prepared, except those of dynamic results. That goes wrong
+// in two places, and one dynamic operand cures both:
+// - Arithmetic keeps its first broadcast for as long as its result keeps its shape, even when an
+//   operand goes from one row to many.
+// - The branch that is not taken is sized too, and may not fit the inputs.
+#include "passes/lower/dynamic_results.h"
+
+#include "checkers/cost.h"
+#include "ir/ops/control.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/sizes.h"
+#include "ir/symbolic/symbol.h"
+
+#include <algorithm>
+
+namespace circlet::passes {
+namespace {
+
+bool isArithmetic(const BinaryOp& op) {
+    using enum BinaryKind;
+    return op.kind == Add || op.kind == Sub || op.kind == Mul || op.kind == Div;
+}
+
+/// Whether the operand keeps its shape for as long as the result does.
+bool followsFrom(const Shape& operand, const Shape& result) {
+    const auto isInResult = [&](const Dim& size) {
+        return std::ranges::find(result, size) != result.end();
+    };
+    return std::ranges::all_of(operand, [&](const Dim& size) {
+        return isInResult(size) || std::ranges::all_of(symbolsIn(size), [&](const auto& symbol) {
+                   return isInResult(symbol.second);
+               });
+    });
+}
+
+bool mayBroadcastAnew(const Node& node, const GraphView& graph) {
+    const auto* op = node.op.as<BinaryOp>();
+    const auto follows = [&](Value operand) {
+        return followsFrom(graph.type(operand).shape, node.types.front().shape);
+    };
+    return op && isArithmetic(*op) && (!follows(op->lhs) || !follows(op->rhs));
+}
+
+bool mayNotFit(const Node& node, const GraphView& graph) {
+    const Values operands = node.op.operands();
+    const auto tensors = std::ranges::count_if(
+        operands, [&](Value operand) { return graph.type(operand).rank() > 0; });
+    const bool takesAnyShape = node.op.is<ShapeOfOp>() || node.op.is<TransposeOp>() ||
+                               (node.op.traits().layout == Layout::Elementwise && tensors < 2);
+    return !takesAnyShape && node.op.regions().empty() &&
+           !std::ranges::all_of(operands,
+                                [&](Value operand) { return graph.type(operand).isStatic(); });
+}
+
+/// `dynamic` tells the same of the nodes before it. Control flow is not counted on.
+bool isCertainlyDynamic(const Node& node, const std::vector<bool>& dynamic) {
+    return node.op.regions().empty() &&
+           (node.op.is<MakeDynamicOp>() || !node.sizes.empty() ||
+            std::ranges::any_of(node.op.operands(),
+                                [&](Value operand) -> bool { return dynamic[operand.node]; }));
+}
+
+/// That costs a copy, so it is the smallest of the operands whose shapes can change.
+Node withDynamicOperand(Node node, Editor& editor) {
+    const Value chosen = std::ranges::min(node.op.operands(), {}, [&](Value operand) {
+        const Type& type = editor.type(operand);
+        return std::pair(type.isStatic(), checkers::nominalElements(type));
+    });
+    Builder b(editor);
+    b.setOrigin(node.origin);
+    const Value dynamic = b.add(MakeDynamicOp{chosen, b.add(ShapeOfOp{chosen})});
+    node.op = node.op.withOperands([&](Value each) { return each == chosen ? dynamic : each; });
+    return node;
+}
+
+Graph makeDynamic(Graph graph, bool isInBranch) {
+    std::vector<NodeId> unsafe;
+    std::vector<bool> dynamic;
+    for (Node& node : graph.nodes) {
+        if (!node.op.regions().empty()) {
+            const bool isBranch = isInBranch || node.op.is<IfOp>();
+            node.op = node.op.withRegions([&](const Region& region) {
+                return std::make_shared<const Graph>(makeDynamic(*region, isBranch));
+            });
+        }
+        const bool isDynamic = isCertainlyDynamic(node, dynamic);
+        const bool isUnsafe =
+            !isDynamic && (mayBroadcastAnew(node, graph) || (isInBranch && mayNotFit(node, graph)));
+        if (isUnsafe) {
+            unsafe.push_back(static_cast<NodeId>(dynamic.size()));
+        }
+        dynamic.push_back(isDynamic || isUnsafe);
+    }
+    if (unsafe.empty()) {
+        return graph;
+    }
+    Editor editor(std::move(graph));
+    for (const NodeId id : unsafe) {
+        editor.update(id, withDynamicOperand(editor.node(id), editor));
+    }
+    return std::move(editor).finish();
+}
+
+} // namespace
+
+Graph makeResultsDynamic(Graph graph, const PassContext& context) {
+    return context.target.staticResultsKeepBroadcasts ? makeDynamic(std::move(graph), false)
+                                                      : std::move(graph);
+}
+
+} // namespace circlet::passes

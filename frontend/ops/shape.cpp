@@ -2,6 +2,7 @@
 #include "frontend/importers.h"
 #include "frontend/sizes.h"
 #include "ir/build/control_flow.h"
+#include "ir/symbolic/emptiness.h"
 
 #include <algorithm>
 
@@ -39,6 +40,13 @@ Expr resolveAtRunTime(const Expr& x, const Expr& requested, bool zeroCopies) {
     return where(less(sizes, 0), flooredQuotient(x.type().elementCount(), others), sizes);
 }
 
+/// A size that comes out as 0 stands for the input's own, just as a stored 0 does.
+Dim copiedIfZero(const Dim& size, const Dim& own) {
+    const auto ratio = divideExactly(size, own);
+    const bool areZeroTogether = divideExactly(own, size) || (ratio && !mayTurnEmpty(*ratio));
+    return mayTurnEmpty(size) && !areZeroTogether ? size + isLess(size, 1) * own : size;
+}
+
 Results importReshape(OnnxNode& node) {
     const Expr x = node.input(0);
     const Expr requested = node.opset() < 5
@@ -49,6 +57,7 @@ Results importReshape(OnnxNode& node) {
 
     Shape shape;
     std::optional<int> inferred;
+    std::vector<int> computed; // The axes that the input has too, with sizes from other sizes.
     for (const auto& known : knownElements(requested)) {
         const int axis = static_cast<int>(shape.size());
         if (!known) {
@@ -62,6 +71,16 @@ Results importReshape(OnnxNode& node) {
             shape.push_back(x.dim(normalizeAxis(axis, x.rank())));
         } else {
             shape.push_back(*known);
+            if (!known->isStatic() && axis < x.rank()) {
+                computed.push_back(axis);
+            }
+        }
+    }
+    // Where one size that may be 0 accounts for all elements, copying another could only fail.
+    if (zeroCopies && (inferred || product(shape) != x.type().elementCount() ||
+                       std::ranges::count_if(shape, mayTurnEmpty) > 1)) {
+        for (const int axis : computed) {
+            shape[axis] = copiedIfZero(shape[axis], x.dim(axis));
         }
     }
     if (inferred) {

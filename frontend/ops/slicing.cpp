@@ -4,42 +4,47 @@
 #include "ir/build/control_flow.h"
 
 #include <algorithm>
+#include <variant>
 
 namespace circlet::frontend {
 namespace {
 
-/// Run-time bounds are limited to this before they become symbols, so that "to the end", written
-/// as INT64_MAX, leaves room for arithmetic in 32 bits.
-constexpr std::int64_t kFarthestBound = std::int64_t{1} << 30;
+/// Where a slice starts or ends on one axis: a size, or else a tensor of one element.
+using Bound = std::variant<Dim, Expr>;
 
-Dims sliceBounds(OnnxNode& node, std::string_view name, int position) {
+std::vector<Bound> sliceBounds(OnnxNode& node, std::string_view name, int position) {
     if (node.opset() < 10) {
-        return toDims(node.integers(name));
+        const Dims bounds = toDims(node.integers(name));
+        return {bounds.begin(), bounds.end()};
     }
     const Expr bounds = node.input(position);
     require(bounds.rank() == 1, "the bounds must be vectors");
-    Dims result;
+    std::vector<Bound> result;
     for (const auto& known : knownElements(bounds)) {
-        const auto limited = [&] {
-            return clamp(slice(bounds, 0, std::ssize(result), 1), -kFarthestBound, kFarthestBound);
-        };
-        result.push_back(known ? *known : bindSize(limited(), {-kFarthestBound, kFarthestBound}));
+        result.push_back(known ? Bound(*known) : Bound(slice(bounds, 0, std::ssize(result), 1)));
     }
     return result;
 }
 
 /// A bound as a position from `lo` to `hi`, on an axis of `size`.
-Dim boundPosition(const Dim& bound, const Dim& size, const Dim& lo, const Dim& hi) {
+Dim boundPosition(const Bound& given, const Dim& size, std::int64_t lo, const Dim& hi) {
+    if (const Expr* tensor = std::get_if<Expr>(&given)) {
+        const Expr fromFront = wrapIndices(*tensor, size);
+        return min(
+            bindSize(clamp(fromFront, static_cast<double>(lo), limits::kDim), {lo, limits::kDim}),
+            hi);
+    }
+    const Dim& bound = std::get<Dim>(given);
     if (provablyLessEqual(limits::kDim, bound)) {
         return hi;
     }
     if (provablyLessEqual(bound, -limits::kDim)) {
-        return lo;
+        return min(lo, hi);
     }
     return clamp(bound + isLess(bound, 0) * size, lo, hi);
 }
 
-Expr sliceAxis(const Expr& x, int axis, const Dim& start, const Dim& end, std::int64_t step) {
+Expr sliceAxis(const Expr& x, int axis, const Bound& start, const Bound& end, std::int64_t step) {
     require(step != 0, "a step is 0");
     step = std::clamp(step, -limits::kDim, limits::kDim);
     const Dim& size = x.dim(axis);
@@ -52,8 +57,8 @@ Expr sliceAxis(const Expr& x, int axis, const Dim& start, const Dim& end, std::i
 
 Results importSlice(OnnxNode& node) {
     Expr x = node.input(0);
-    const Dims starts = sliceBounds(node, "starts", 1);
-    const Dims ends = sliceBounds(node, "ends", 2);
+    const std::vector<Bound> starts = sliceBounds(node, "starts", 1);
+    const std::vector<Bound> ends = sliceBounds(node, "ends", 2);
     const Ints axes = node.listOperand("axes", 3, 10).value_or(sequence(0, std::ssize(starts)));
     const Ints steps = node.listOperand("steps", 4, 10).value_or(Ints(starts.size(), 1));
     require(ends.size() == starts.size() && axes.size() == starts.size() &&
@@ -116,6 +121,23 @@ Expr padWithItself(const Expr& x, int axis, const Dim& before, const Dim& after,
     return gather(x, minimum(phase, period - phase), axis);
 }
 
+Dims positiveParts(Dims amounts) {
+    for (Dim& amount : amounts) {
+        amount = max(amount, 0);
+    }
+    return amounts;
+}
+
+/// Cuts off what the negative amounts say.
+Expr cropped(Expr x, const Dims& before, const Dims& after) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        const Dim first = max(before[axis], 0) - before[axis];
+        const Dim last = max(after[axis], 0) - after[axis];
+        x = slice(x, axis, first, x.dim(axis) - first - last);
+    }
+    return x;
+}
+
 Results importPad(OnnxNode& node) {
     Expr x = node.input(0);
     const auto mode = node.choice<PadMode>("mode", {{"constant", PadMode::Constant},
@@ -135,17 +157,24 @@ Results importPad(OnnxNode& node) {
     Dims after(x.rank(), 0);
     for (std::size_t index = 0; index < axes.size(); ++index) {
         const int axis = normalizeAxis(axes[index], x.rank());
-        before[axis] = max(pads[index], 0);
-        after[axis] = max(pads[index + axes.size()], 0);
-        // Negative amounts crop.
-        const Dim cropBefore = before[axis] - pads[index];
-        const Dim cropAfter = after[axis] - pads[index + axes.size()];
-        x = slice(x, axis, cropBefore, x.dim(axis) - cropBefore - cropAfter);
-        if (mode != PadMode::Constant && (before[axis] != 0 || after[axis] != 0)) {
+        before[axis] = pads[index];
+        after[axis] = pads[index + axes.size()];
+    }
+    if (mode == PadMode::Constant) {
+        return cropped(pad(x, positiveParts(before), positiveParts(after), fill), before, after);
+    }
+    // As in PyTorch, only wrapping does not repeat what is cropped at the other end.
+    if (mode == PadMode::Wrap) {
+        x = cropped(x, before, after);
+        before = positiveParts(before);
+        after = positiveParts(after);
+    }
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        if (before[axis] != 0 || after[axis] != 0) {
             x = padWithItself(x, axis, before[axis], after[axis], mode);
         }
     }
-    return mode == PadMode::Constant ? pad(x, before, after, fill) : x;
+    return x;
 }
 
 } // namespace

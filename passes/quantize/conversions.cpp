@@ -1,8 +1,8 @@
 // The ways into and out of quantised types that remain once integer kernels are chosen.
-#include "ir/analysis/magnitude.h"
 #include "ir/ops/network.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/structure.h"
+#include "passes/non_finite/magnitude.h"
 #include "passes/quantize/quantize.h"
 
 namespace circlet::passes {

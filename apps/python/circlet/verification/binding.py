@@ -28,7 +28,9 @@ class Binding:
         inputs: Sequence[Tensor],
         outputs: Sequence[str],
         nhwc: Collection[str] = (),
+        narrowed: bool = False,
     ) -> None:
+        """If `narrowed`, `inputs` may fix sizes that the file leaves open."""
         self.file = file
         options = file.options
         self._nhwc = nhwc if options is None else options.get("nhwc", ())
@@ -44,8 +46,7 @@ class Binding:
 
         self.channels_last: set[str] = set()
         for tensor, port in zip(self._inputs, self._ports, strict=True):
-            # Where the layout is known, --dim may fix a size that the file leaves open.
-            stored = [None if size < 0 and options is not None else size for size in port.shape]
+            stored = [None if size < 0 and narrowed else size for size in port.shape]
             plain = _fits(tensor.shape, stored)
             last = _fits(_channels_last(tensor.shape), stored)
             self._note_layout(tensor.name, plain, last)

@@ -129,7 +129,11 @@ def _with_fixed_sizes(subject: Subject, file: ConvertedFile) -> Subject:
 
 def _bind(subject: Subject, file: ConvertedFile) -> Binding:
     outputs = [tensor.name for tensor in subject.shapes.outputs]
-    return Binding(file, subject.shapes.inputs, outputs, subject.flags.get("nhwc", ()))
+    flags, recorded = subject.flags, file.options
+    narrowed = recorded is not None and any(
+        flags.get(name) != recorded.get(name) for name in ("dim", "shape")
+    )
+    return Binding(file, subject.shapes.inputs, outputs, flags.get("nhwc", ()), narrowed)
 
 
 def _tolerance(subject: Subject) -> tolerance.Tolerance:

@@ -7,6 +7,7 @@
 #include "passes/layout/channels_last.h"
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
+#include "passes/lower/dynamic_results.h"
 #include "passes/lower/late_outputs.h"
 #include "passes/lower/lower.h"
 #include "passes/non_finite/repair.h"
@@ -50,6 +51,7 @@ constexpr auto kPipeline = std::to_array<Pass>({
     {"separate-size-outputs", separateOutputs},
     {"copy-late-outputs", copyLateOutputs},
     {"settle-empty-outputs", settleEmptyOutputs},
+    {"make-results-dynamic", makeResultsDynamic},
     {"announce-late-shapes", announceLateShapes},
     {"make-branches-dynamic", makeBranchesDynamic},
     {"protect-shared-tensors", protectSharedTensors},

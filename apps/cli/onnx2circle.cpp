@@ -3,6 +3,7 @@
 #include "apps/cli/report_text.h"
 #include "apps/library/text_file.h"
 #include "ir/support/error.h"
+#include "ir/symbolic/symbol.h"
 #include "passes/pipeline.h"
 
 #include <algorithm>
@@ -46,7 +47,8 @@ const Syntax kSyntax{
 void fixFirstDims(ConvertOptions& options) {
     // The conversion that follows reports any problems, here and below.
     for (const Type& input : convertUpTo(kImportStep, options).graph.inputTypes()) {
-        if (const std::string* name = input.rank() > 0 ? input.shape[0].symbolName() : nullptr) {
+        const Dim first = input.rank() > 0 ? asDeclared(input.shape[0]) : 1;
+        if (const std::string* name = first.symbolName()) {
             options.import.dims[*name] = Interval::exactly(1);
         }
     }

@@ -8,6 +8,7 @@
 #include "ir/ops/structure.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
+#include "ir/symbolic/symbol.h"
 #include "passes/layout/channels_last.h"
 #include "passes/pipeline.h"
 #include "passes/weights/compress.h"
@@ -36,11 +37,12 @@ void requireNotAnInput(const fs::path& output, const std::vector<fs::path>& inpu
 }
 
 void describeInterface(const Graph& graph, ConvertReport& report) {
+    const auto declared = [](const Type& type) { return type.withShape(asDeclared(type.shape)); };
     for (const Node& node : std::span(graph.nodes).first(graph.inputCount())) {
-        report.inputs.push_back({node.op.as<InputOp>()->name, node.types.front()});
+        report.inputs.push_back({node.op.as<InputOp>()->name, declared(node.types.front())});
     }
     for (const Output& output : graph.outputs) {
-        report.outputs.push_back({output.name, graph.type(output.value)});
+        report.outputs.push_back({output.name, declared(graph.type(output.value))});
     }
 }
 

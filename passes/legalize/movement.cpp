@@ -43,6 +43,7 @@ Outcome broadcastByAdding(const BroadcastOp& op, Rewriter& r) {
     }
     // An addition cannot be trusted to broadcast to an empty result, so it gets slices to spare.
     Shape shape = op.shape;
+    Shape kept = op.shape;
     for (int axis = 0; axis < x.rank(); ++axis) {
         if (!mayTurnEmpty(shape[axis])) {
             continue;
@@ -55,9 +56,10 @@ Outcome broadcastByAdding(const BroadcastOp& op, Rewriter& r) {
         } else {
             return std::nullopt;
         }
+        kept[axis] = beforeSpareSlice(op.shape[axis]);
     }
     const Expr sum = x + cast(filled(r, DType::I32, shape, 0), DType::I64);
-    return r.add(SliceOp{sum, Dims(x.rank(), 0), op.shape, Ints(x.rank(), 1)});
+    return reshape(r.add(SliceOp{sum, Dims(x.rank(), 0), kept, Ints(x.rank(), 1)}), op.shape);
 }
 
 } // namespace

@@ -59,9 +59,10 @@ std::vector<DefectiveKernels> litertFloatDefects() {
         {Saturates, {Pow}, noBroadcast()},
         // Those and XNNPACK's, which may swap the operands.
         {DropsNaN, {Maximum, Minimum, ReduceMax, ReduceMin, MaxPool2D}},
+        {Flushes, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
         // XNNPACK's. What Log makes of NaN and infinity depends on the processor.
         {DropsNaN, {AveragePool2D}},
-        {ShortRange, {Exp, Log, Sqrt}, isNotDelegated()},
+        {ShortRange, {Exp, Log, Sqrt, Logistic}, isNotDelegated()},
         {CoarseAngles, {Sin, Cos}, isNotDelegated()},
     };
 }

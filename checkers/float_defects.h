@@ -12,7 +12,8 @@ enum class FloatDefect : std::uint8_t {
     Saturates,     ///< Gives the largest float in place of infinity.
     DropsNaN,      ///< May give a number in place of NaN.
     DropsFirstNaN, ///< Likewise, but only for a NaN in its first operand.
-    ShortRange,    ///< Is wrong for NaN, infinity, or floats near the largest.
+    ShortRange,    ///< Is wrong for NaN, infinity, or huge floats.
+    Flushes,       ///< Takes subnormal floats for zero.
     CoarseAngles,  ///< Takes whole turns off an angle with too few digits.
 };
 

@@ -21,6 +21,8 @@ constexpr Kinds kPoleInfinity = 2U; ///< From a pole or a constant.
 constexpr Kinds kAnyNaN = 4U;
 constexpr Kinds kPoleNaN = 8U;
 constexpr Kinds kInputNaN = 16U;
+constexpr Kinds kHugeMask = 32U;
+constexpr float kLeastHugeMask = 1e25F;
 
 constexpr Kinds kInfinities = kAnyInfinity | kPoleInfinity;
 constexpr Kinds kNaNs = kAnyNaN | kPoleNaN | kInputNaN;
@@ -81,15 +83,19 @@ bool isInfiniteNumber(Value value, const Graph& graph) {
     return std::isinf(graph.uniformValue(broadcast ? broadcast->input : value).value_or(0));
 }
 
-/// What a comparison tells apart from the finite floats.
-Kinds testedBy(const CompareOp& op, const Graph& graph) {
-    if (!isPlainFloat(graph.type(op.lhs))) {
+/// What an op wants of its operands, whatever becomes of its result.
+Kinds wantedBy(const Op& op, const Graph& graph) {
+    if (const auto* unary = op.as<UnaryOp>()) {
+        return unary->kind == UnaryKind::Sigmoid ? kHugeMask : 0;
+    }
+    const auto* test = op.as<CompareOp>();
+    if (!test || !isPlainFloat(graph.type(test->lhs))) {
         return 0;
     }
-    if (isInfiniteNumber(op.lhs, graph) || isInfiniteNumber(op.rhs, graph)) {
+    if (isInfiniteNumber(test->lhs, graph) || isInfiniteNumber(test->rhs, graph)) {
         return kAnyInfinity | kAnyNaN;
     }
-    return op.lhs == op.rhs ? kAnyNaN : 0;
+    return test->lhs == test->rhs ? kAnyNaN : 0;
 }
 
 /// One value of the model or of a region.
@@ -126,14 +132,16 @@ Kinds madeBy(const Vertex& vertex, FloatRanges operands) {
     if (op.is<InputOp>()) {
         return kInputNaN;
     }
-    if (op.is<ConstOp>() || (!operands.empty() && mayMeetPole(op, operands))) {
-        return kFromPoles;
+    if (op.is<ConstOp>()) {
+        return kFromPoles | kHugeMask;
     }
-    // Nothing bounds the quotient of an input.
+    // Quotients and powers of an input overflow so readily that they count as poles.
+    const auto isFromInput = [](const Vertex* source) { return (source->found & kInputNaN) != 0; };
     const auto* binary = op.as<BinaryOp>();
-    const bool dividesInput = binary && binary->kind == BinaryKind::Div &&
-                              (vertex.sources.front()->found & kInputNaN) != 0;
-    return dividesInput ? kFromPoles : 0;
+    const bool overflows = binary &&
+                           (binary->kind == BinaryKind::Div || binary->kind == BinaryKind::Pow) &&
+                           std::ranges::any_of(vertex.sources, isFromInput);
+    return overflows || (!operands.empty() && mayMeetPole(op, operands)) ? kFromPoles : 0;
 }
 
 /// Also sets the vertex's range.
@@ -153,7 +161,8 @@ Kinds foundAt(const Vertex& vertex) {
     } else if (!vertex.isLoopCarried) {
         range = hull(ranges);
     }
-    return found & ((range.mayBeInfinite() ? kInfinities : 0) | (range.mayBeNaN ? kNaNs : 0));
+    return found & ((range.mayBeInfinite() ? kInfinities : 0) | (range.mayBeNaN ? kNaNs : 0) |
+                    (range.magnitude() >= kLeastHugeMask ? kHugeMask : 0));
 }
 
 /// Adds to a set, and says whether it grew.
@@ -176,6 +185,7 @@ public:
         for (const Vertex& vertex : vertices_) {
             vertex.need->infinity = (vertex.wanted & vertex.found & kInfinities) != 0;
             vertex.need->nan = (vertex.wanted & vertex.found & kNaNs) != 0;
+            vertex.need->hugeMask = (vertex.wanted & vertex.found & kHugeMask) != 0;
         }
         return needs;
     }
@@ -204,9 +214,9 @@ private:
             } else if (const auto* loop = node.op.as<WhileOp>()) {
                 joins = addLoop(*loop, verticesOf(loop->initial), verticesOf(loop->captures),
                                 needs.regions[id]);
-            } else if (const auto* test = node.op.as<CompareOp>()) {
+            } else if (const Kinds wanted = wantedBy(node.op, graph); wanted != 0) {
                 for (Vertex* operand : verticesOf(node.op.operands())) {
-                    operand->wanted |= testedBy(*test, graph);
+                    operand->wanted |= wanted;
                 }
             }
             needs.results[id].resize(node.types.size());

@@ -11,6 +11,7 @@ struct Need {
     FloatRange range;
     bool infinity = false;
     bool nan = false;
+    bool hugeMask = false; ///< A finite stand-in for infinity, such as -1e30.
 };
 
 struct GraphNeeds {
@@ -23,7 +24,8 @@ struct GraphNeeds {
 /// Finds the values that can hold infinity or NaN and must keep them. These lie on a path
 /// - to a test for them: `x != x`, or a comparison with infinity;
 /// - from a pole, such as a division by zero, or from an infinite constant, to an output;
-/// - for NaN alone, from an input to an output, by elementwise ops and moves.
+/// - for NaN alone, from an input to an output, by elementwise ops and moves;
+/// - from a huge constant to a sigmoid, which must then give 0 or 1.
 /// Convolutions and matrix products end a path.
 GraphNeeds findNeeds(const Graph& graph);
 

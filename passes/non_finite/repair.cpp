@@ -139,10 +139,13 @@ private:
 
     /// A defect that only another kernel cures.
     std::optional<FloatDefect> kernelDefect(NodeId id) const {
-        if (!graph_.node(id).op.is<UnaryOp>()) {
+        const auto* function = graph_.node(id).op.as<UnaryOp>();
+        if (!function) {
             return std::nullopt;
         }
-        if ((needOf(id).infinity || needOf(id).nan) && has(id, FloatDefect::ShortRange)) {
+        const bool meetsExtremes =
+            needOf(id).infinity || needOf(id).nan || needs_.of(function->input).hugeMask;
+        if (meetsExtremes && has(id, FloatDefect::ShortRange)) {
             return FloatDefect::ShortRange;
         }
         return has(id, FloatDefect::CoarseAngles) ? std::optional(FloatDefect::CoarseAngles)
@@ -192,7 +195,13 @@ private:
         if (const auto sum = arithmetic ? maskedScores(id, *arithmetic, b) : std::nullopt) {
             return *sum;
         }
-        return scaledToInfinity(halfOf(id, op, b), 2, target_);
+        const Expr doubled = scaledToInfinity(halfOf(id, op, b), 2, target_);
+        if (!has(id, FloatDefect::Flushes)) {
+            return doubled;
+        }
+        // Halving would lose the least normal float, which models add to keep clear of zero.
+        const Expr direct = b.add(op);
+        return where(equal(abs(direct), kLargest), doubled, direct);
     }
 
     /// Attention's mask is smaller than its scores and shared by its layers, so it takes the work.

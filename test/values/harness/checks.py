@@ -8,20 +8,18 @@ from .converter import convert
 from .reference import run_reference
 from .runtimes import TARGETS, run_converted
 
-# Some kernels turn infinity into the largest float.
-HUGE = 3e38
-
 
 def assert_close(actual, expected, step=None):
     """Integers match exactly, floats within a share of the value and of the tensor's peak.
 
-    `step` is an absolute tolerance in place of those, for results of integer kernels.
+    `step` is an absolute tolerance in place of those, for results of integer kernels. Infinity and
+    NaN match only themselves.
     """
     assert actual.shape == expected.shape, f"shape {actual.shape}, expected {expected.shape}"
     if expected.dtype.kind in "biu" and step is None:
         np.testing.assert_array_equal(actual.astype(np.int64), expected.astype(np.int64))
         return
-    got, want = (np.clip(a.astype(np.float64), -HUGE, HUGE) for a in (actual, expected))
+    got, want = actual.astype(np.float64), expected.astype(np.float64)
     peak = np.abs(want[np.abs(want) < 1e30]).max(initial=0)
     if step is not None:
         relative, absolute = 0, step

@@ -48,7 +48,8 @@ def test_binary(rng, op, seed):
         b = np.where(np.abs(b) < 0.1, dtype(3), b)
     if op == "Mod":
         attributes["fmod"] = 1 if a.dtype.kind == "f" else pick(rng, 0, 1)
-    check(*single_op(op, *as_operands(rng, [a, b]), **attributes))
+    flags = ["--allow", "narrowed-type"] if dtype == np.float64 else []
+    check(*single_op(op, *as_operands(rng, [a, b]), **attributes), flags=flags)
 
 
 @pytest.mark.parametrize("op", ["And", "Or", "Xor"])
@@ -87,17 +88,16 @@ def spread(limit):
 
 
 NEAR_ONE = 1 - np.geomspace(1e-7, 0.1, 50)
-# LiteRT has a finite logarithm of infinity, and a wrong square root of the very largest floats.
 DOMAINS = {
-    "Tan": (np.tan, spread(1.5)),
+    "Tan": (np.tan, spread(3e38)),
     "Asin": (np.arcsin, [*spread(1), *NEAR_ONE, 2, np.nan]),
     "Acos": (np.arccos, [*spread(1), *NEAR_ONE, 2, np.nan]),
     "Atan": (np.arctan, [*spread(3e38), np.inf, -np.inf, np.nan]),
     "Sinh": (np.sinh, [*spread(89), np.nan]),
     "Cosh": (np.cosh, [*spread(89), np.nan]),
-    "Asinh": (np.arcsinh, [*spread(3e38), np.nan]),
-    "Acosh": (np.arccosh, [*(1 + abs(spread(1e37))), 0.5, -2, np.nan]),
-    "Atanh": (np.arctanh, [*spread(1), *NEAR_ONE, np.nan]),
+    "Asinh": (np.arcsinh, [*spread(3e38), np.inf, np.nan]),
+    "Acosh": (np.arccosh, [*(1 + abs(spread(3e38))), np.inf, 0.5, -2, np.nan]),
+    "Atanh": (np.arctanh, [*spread(1), *NEAR_ONE, 2, np.nan]),
 }
 
 

@@ -2,6 +2,7 @@
 // function bodies.
 #include "frontend/ops/attention/heads.h"
 #include "frontend/ops/quantization.h"
+#include "ir/symbolic/symbol.h"
 
 namespace circlet::frontend {
 namespace {
@@ -14,17 +15,19 @@ Expr keptKeys(const Expr& mask, const Expr& keys) {
         return mask.rank() == 2 ? unsqueeze(kept, 1) : kept;
     }
     const Dim& batch = keys.dim(0);
-    if (mask.shape() != Shape{batch} && mask.shape() != Shape{batch * 2}) {
+    const bool hasStarts = asDeclared(mask.shape()) == Shape{asDeclared(batch * 2)};
+    if (!hasStarts && asDeclared(mask.shape()) != Shape{asDeclared(batch)}) {
         fail(Reason::UnsupportedInput, "a mask of {} is not supported for a batch of {}",
              mask.type(), batch);
     }
+    // The run fails here if dims of one name turn out to differ.
+    const Expr bounds = reshape(mask, {hasStarts ? batch * 2 : batch});
     const Expr positions = iota(mask.builder(), mask.dtype(), keys.dim(2));
     const auto bound = [&](const Dim& first) {
-        return alongAxis(slice(mask, 0, first, batch), 0, 4);
+        return alongAxis(slice(bounds, 0, first, batch), 0, 4);
     };
     const Expr beforeEnd = less(positions, bound(0));
-    return mask.dim(0) == batch ? beforeEnd
-                                : logicalAnd(beforeEnd, lessEqual(bound(batch), positions));
+    return hasStarts ? logicalAnd(beforeEnd, lessEqual(bound(batch), positions)) : beforeEnd;
 }
 
 /// From the attributes, the padding mask, and the bias. `keys` include the past ones.
@@ -113,8 +116,11 @@ Results importMultiHeadAttention(OnnxNode& node) {
     const Expr queries = headsOf(0);
     Expr keys = headsOf(1);
     Expr values = headsOf(2);
-    if (node.flag("unidirectional") && queries.dim(2) != keys.dim(2)) {
-        fail(Reason::UnsupportedAttribute, "unidirectional needs as many new keys as queries");
+    if (node.flag("unidirectional")) {
+        if (asDeclared(queries.dim(2)) != asDeclared(keys.dim(2))) {
+            fail(Reason::UnsupportedAttribute, "unidirectional needs as many new keys as queries");
+        }
+        keys = reshape(keys, with(keys.shape(), 2, queries.dim(2)));
     }
     if (node.hasInput(6)) {
         keys = concat({node.input(6), keys}, 2);

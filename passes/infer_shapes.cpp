@@ -261,7 +261,9 @@ Symbols boundsFromWindows(const Graph& graph) {
         for (const Dim& declared : subrange(shape, 1, std::ssize(shape) - 1)) {
             const Dim size = declared.substitute(bounded);
             const Symbols symbols = symbolsIn(size);
-            if (symbols.size() != 1 || provablyLess(0, size)) {
+            // A convolution of nothing gives nothing, if the user has allowed for that.
+            if (symbols.size() != 1 || provablyLess(0, size) ||
+                (node.op.is<ConvOp>() && mayBeFedEmpty(size))) {
                 continue;
             }
             if (const auto& [name, symbol] = *symbols.begin(); inputSymbols.contains(name)) {

@@ -75,6 +75,17 @@ Predicate channelsAreNeverEmpty() {
     });
 }
 
+Predicate imageIsNeverFedEmpty() {
+    return check(Reason::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
+        const auto spatial = [](const Type& type) {
+            return subrange(type.shape, 1, type.rank() - 1);
+        };
+        return std::ranges::none_of(
+            joined(spatial(candidate.dataType()), spatial(candidate.node.types.front())),
+            mayBeFedEmpty);
+    });
+}
+
 Predicate operandsAreNeverEmpty(int first) {
     return check(Reason::EmptyTensor, kFailsOnEmpty, [first](const Candidate& candidate) {
         return std::ranges::none_of(operandsFrom(first, candidate), [&](Value operand) {

@@ -15,6 +15,9 @@ Predicate dataIsNeverEmpty();
 Predicate batchIsNeverEmpty();
 /// Its last axis cannot.
 Predicate channelsAreNeverEmpty();
+/// The axes in between cannot, nor those of the result, because of an empty input. Sizes that
+/// depend on data are taken to fit a window.
+Predicate imageIsNeverFedEmpty();
 /// The operands from position `first` on cannot.
 Predicate operandsAreNeverEmpty(int first);
 /// No operand is repeated, if the result can.

@@ -3,6 +3,8 @@
 #include "ir/symbolic/polynomial.h"
 #include "ir/symbolic/symbol.h"
 
+#include <algorithm>
+
 namespace circlet {
 
 bool mayTurnEmpty(const Dim& size) {
@@ -16,6 +18,14 @@ bool mayTurnEmpty(const Dim& size) {
         }
     }
     return !provablyLess(0, size.substitute(symbols));
+}
+
+bool mayBeFedEmpty(const Dim& size) {
+    const auto isFedEmpty = [](const auto& symbol) {
+        const Atom& atom = *asAtom(symbol.second);
+        return !atom.declaredName.empty() && !atom.presumedPositive && atom.bounds.lo == 0;
+    };
+    return std::ranges::any_of(symbolsIn(size), isFedEmpty) && mayTurnEmpty(size);
 }
 
 Dim beforeSpareSlice(const Dim& size) {

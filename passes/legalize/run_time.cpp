@@ -154,7 +154,7 @@ Outcome denseWithSpareSlices(const DenseOp& op, Rewriter& r) {
     return withoutSpareSlices(r.add(std::move(layer)), r);
 }
 
-/// For an axis along which the layer treats each slice apart: the batch, or a pool's channels.
+/// For an axis along which the layer treats each slice apart: the batch, or the channels.
 template <OpRecord Layer, int kAxis>
 Outcome addSpareImage(const Layer& op, Rewriter& r) {
     const Expr x = r[op.input];
@@ -164,6 +164,49 @@ Outcome addSpareImage(const Layer& op, Rewriter& r) {
     Layer layer = op;
     layer.input = nonEmpty(x, kAxis, 0);
     return withoutSpareSlices(r.add(std::move(layer)), r);
+}
+
+/// The image with zeros after it, where it is smaller than `least` along a spatial axis.
+Expr atLeast(const Expr& image, const Dims& least) {
+    Shape shape = image.shape();
+    Dims missing(image.rank(), 0);
+    for (int axis = 1; axis < image.rank() - 1; ++axis) {
+        shape[axis] = max(image.dim(axis), least[axis - 1]);
+        missing[axis] = shape[axis] - image.dim(axis);
+    }
+    return pad(image, Dims(image.rank(), 0), missing, 0);
+}
+
+Outcome convolveOneWindowAtLeast(const ConvOp& op, Rewriter& r) {
+    if (r.type().quantization) {
+        return std::nullopt;
+    }
+    const auto allAxes = [](const Dims& pads) { return joined(joined({0}, pads), {0}); };
+    Dims extents;
+    for (int axis = 0; axis < std::ssize(op.strides); ++axis) {
+        extents.push_back(op.window(axis, r[op.weight].shape()).extent());
+    }
+    ConvOp layer = op;
+    layer.input =
+        atLeast(pad(r[op.input], allAxes(op.padBefore), allAxes(op.padAfter), 0), extents);
+    layer.padBefore = layer.padAfter = Dims(extents.size(), 0);
+    return layer.input != op.input ? Outcome(withoutSpareSlices(r.add(std::move(layer)), r))
+                                   : std::nullopt;
+}
+
+Outcome spreadOnePixelAtLeast(const ConvTransposeOp& op, Rewriter& r) {
+    ConvTransposeOp layer = op;
+    layer.input = atLeast(r[op.input], Dims(op.strides.size(), 1));
+    return layer.input != op.input ? Outcome(withoutSpareSlices(r.add(std::move(layer)), r))
+                                   : std::nullopt;
+}
+
+Outcome resizeOnePixelAtLeast(const ResizeOp& op, Rewriter& r) {
+    const ResizeOp layer{
+        atLeast(r[op.input], {1, 1}), {max(op.size[0], 1), max(op.size[1], 1)}, op.coordinates};
+    return layer.input != op.input || layer.size != op.size
+               ? Outcome(withoutSpareSlices(r.add(layer), r))
+               : std::nullopt;
 }
 
 template <OpRecord T>
@@ -190,6 +233,10 @@ Remedies runTimeRemedies() {
         {Reason::EmptyTensor, {"add-spare-image", addSpareImage<PoolOp, 0>}},
         {Reason::EmptyTensor, {"add-spare-channel", addSpareImage<PoolOp, 3>}},
         {Reason::EmptyTensor, {"add-spare-image", addSpareImage<ResizeOp, 0>}},
+        {Reason::EmptyTensor, {"add-spare-channel", addSpareImage<ResizeOp, 3>}},
+        {Reason::EmptyTensor, {"convolve-one-window-at-least", convolveOneWindowAtLeast}},
+        {Reason::EmptyTensor, {"spread-one-pixel-at-least", spreadOnePixelAtLeast}},
+        {Reason::EmptyTensor, {"resize-one-pixel-at-least", resizeOnePixelAtLeast}},
         {Reason::DynamicShape, {"make-input-dynamic", makeInputDynamic<ConvOp>}},
         {Reason::DynamicShape, {"make-input-dynamic", makeInputDynamic<DenseOp>}},
         {Reason::DynamicShape, {"make-input-dynamic", makeInputDynamic<UpdateSliceOp>}},

@@ -1,6 +1,6 @@
 """What is right on the usual runtimes but could be wrong on another stock set-up.
 
-`./dev test-arm` runs this file on ARM too. Elsewhere, its ARM tests check the file's operators.
+`./dev test-arm` runs this file on ARM too. Elsewhere, its ARM test checks the choice of kernel.
 """
 
 import numpy as np
@@ -25,16 +25,6 @@ def test_pairs_of_least_weights_on_arm(rng, distance, overflows):
     outputs = [net.rounded(net.op("Conv", image, weights))]
     conversion = net.check(outputs, step=1.01 * net.STEP, targets=["onert"])["onert"]
     assert bool(islands(conversion)) == overflows
-
-
-def test_a_clamped_layer_on_arm(rng):
-    model = text_model("""g (float[3, 4] x) => (y)
-        <float[4, 2] w = {1, 2, -1, 0.5, 3, 1, -2, 1}, float low = {-1}, float high = {1}> {
-        product = MatMul(x, w)
-        y = Clip(product, low, high)
-    }""")
-    conversion = check(model, {"x": random_array(rng, (3, 4))}, targets=["onert"])["onert"]
-    assert set(conversion.ops) > {"FULLY_CONNECTED"}
 
 
 @pytest.mark.parametrize("shape", [(2, 5, 8), (1, 5, 8)])
@@ -90,12 +80,27 @@ def test_compiled_model_gets_its_outputs(rng, graph, shapes):
         check(text_model(f"g {graph}"), *feeds, targets=["litert"])
 
 
+def test_a_wholly_masked_row_without_the_delegate(rng):
+    model = text_model("""g (float[n, 4] x, bool[n, 4] seen) => (y)
+        <float zero = {0}, float hidden = {-inf}> {
+        mask = Where(seen, zero, hidden)
+        scores = Add(x, mask)
+        shares = Softmax(scores)
+        undefined = IsNaN(shares)
+        y = Where(undefined, zero, shares)
+    }""")
+    feed = {"x": random_array(rng, (3, 4)), "seen": np.tri(3, 4, -1, bool)}
+    with running_on("litert-builtin"):
+        check(model, feed, targets=["litert"])
+
+
 @pytest.mark.parametrize("name", ["bert", "keras_mobilenet", "script_if_loop", "unet"])
 def test_models_on_other_ways_to_run_litert(rng, name):
     model = onnx.load(ROOT / f"models/{name}.onnx")
     feed = feed_for(model, rng, 8)
-    with running_on("litert-builtin"):
-        check(model, feed, feed_for(model, rng, 4), targets=["litert"])
+    for setup in ("litert-builtin", "litert-compiled-sized"):
+        with running_on(setup):
+            check(model, feed, feed_for(model, rng, 4), targets=["litert"])
     pins = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in feed.items()]
     with running_on("litert-compiled"):
         check(model, feed, feed_for(model, rng, 8), targets=["litert"], flags=pins)

@@ -34,6 +34,7 @@ SETUPS = {
     "onert-0.1": Setup("onert", INSTALLED / "onert-0.1", may_refuse=True),
     "litert-builtin": Setup("litert"),
     "litert-compiled": Setup("litert", may_refuse=True),
+    "litert-compiled-sized": Setup("litert"),
 }
 
 

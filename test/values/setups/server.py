@@ -19,27 +19,33 @@ def load_without_delegate(runtime):
     return runtimes.load(runtime)
 
 
-def load_compiled_model(runtime):
+def load_compiled_model(runtime, brings_buffers=False):
     from ai_edge_litert.compiled_model import CompiledModel
+    from ai_edge_litert.tensor_buffer import TensorBuffer
 
     # The cache keeps a model alive, so that the log ends with its error and not its destruction.
     compiled = functools.cache(CompiledModel.from_file)
-    return lambda path: functools.partial(run_compiled, compiled(path))
 
+    def run(path, inputs):
+        model = compiled(path)
+        ((key, names),) = model.get_signature_list().items()
+        for index, value in enumerate(inputs):
+            if value.ndim:
+                model.resize_input_tensor(index, value.shape)
+        taken, slots = model.create_input_buffers(0), model.get_input_tensor_details(key)
+        for name, buffer, value in zip(names["inputs"], taken, inputs, strict=True):
+            buffer.write(np.ascontiguousarray(value, slots[name]["dtype"]))
+        if brings_buffers:  # The interpreter stands in for an application that knows the shapes.
+            outputs = runtimes.load(runtime)(path)(inputs)
+            given = [TensorBuffer.create_from_host_memory(np.zeros_like(x)) for x in outputs]
+        else:
+            given = model.create_output_buffers(0)
+        model.run_by_index(0, taken, given)
+        slots = model.get_output_tensor_details(key)
+        pairs = zip(names["outputs"], given, strict=True)
+        return [read(buffer, slots[name]) for name, buffer in pairs]
 
-def run_compiled(model, inputs):
-    """With the buffers that the model itself makes."""
-    ((key, names),) = model.get_signature_list().items()
-    for index, value in enumerate(inputs):
-        if value.ndim:
-            model.resize_input_tensor(index, value.shape)
-    taken, given = model.create_input_buffers(0), model.create_output_buffers(0)
-    slots = model.get_input_tensor_details(key)
-    for name, buffer, value in zip(names["inputs"], taken, inputs, strict=True):
-        buffer.write(np.ascontiguousarray(value, slots[name]["dtype"]))
-    model.run_by_index(0, taken, given)
-    slots = model.get_output_tensor_details(key)
-    return [read(buffer, slots[name]) for name, buffer in zip(names["outputs"], given, strict=True)]
+    return lambda path: functools.partial(run, path)
 
 
 def read(buffer, slot):
@@ -47,6 +53,10 @@ def read(buffer, slot):
     return np.reshape(values, slot["shape"])
 
 
-LOADERS = {"litert-builtin": load_without_delegate, "litert-compiled": load_compiled_model}
+LOADERS = {
+    "litert-builtin": load_without_delegate,
+    "litert-compiled": load_compiled_model,
+    "litert-compiled-sized": functools.partial(load_compiled_model, brings_buffers=True),
+}
 
 serve(LOADERS.get(sys.argv[1], runtimes.load))

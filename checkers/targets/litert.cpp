@@ -160,7 +160,9 @@ Target tfLiteOperators() {
     target.support({If, While}, anything());
     // The delegate gives errors or wrong shapes.
     alsoRequire(target, {Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, batchIsNeverEmpty());
-    alsoRequire(target, {AveragePool2D, MaxPool2D}, channelsAreNeverEmpty());
+    alsoRequire(target, {AveragePool2D, MaxPool2D, ResizeBilinear}, channelsAreNeverEmpty());
+    alsoRequire(target, {Conv2D, DepthwiseConv2D, TransposeConv, ResizeBilinear},
+                imageIsNeverFedEmpty());
     // It merges a Pad into the convolution after it, which then gets the empty image.
     alsoRequire(target, {Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
     alsoRequire(target, {BatchMatMul}, operandsAreNeverEmpty(0));

@@ -29,7 +29,7 @@ std::string fromUtf16(std::string_view bytes) {
 } // namespace
 
 std::string readTextFile(const fs::path& path) {
-    const frontend::InputFile file(path, "text");
+    const frontend::InputFile file(path);
     std::string text(file.size(), '\0');
     file.read(0, std::as_writable_bytes(std::span(text)));
     if (text.starts_with(kLittleEndianMark) || text.starts_with(kBigEndianMark)) {

@@ -23,8 +23,7 @@ bool isSameVersion(const struct stat& a, const struct stat& b) {
 
 } // namespace
 
-InputFile::InputFile(std::filesystem::path path, std::string_view identity)
-    : path_(std::move(path)), digest_(Digest().add("file").add(identity)) {
+InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
     // This turns down folders, and pipes, on which `open` would wait.
     std::error_code error;
     std::ignore = std::filesystem::file_size(path_, error);
@@ -43,6 +42,15 @@ InputFile::InputFile(std::filesystem::path path, std::string_view identity)
 
 InputFile::~InputFile() {
     ::close(descriptor_);
+}
+
+Digest InputFile::digest() const {
+    return Digest()
+        .add("file")
+        .add(opened_.st_dev)
+        .add(opened_.st_ino)
+        .add(opened_.st_ctim.tv_sec)
+        .add(opened_.st_ctim.tv_nsec);
 }
 
 void InputFile::requireCurrent() const {

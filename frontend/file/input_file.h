@@ -13,8 +13,7 @@ namespace circlet::frontend {
 /// mapped: that would count towards the process's memory, and end in SIGBUS if it is cut short.
 class InputFile final : public Storage {
 public:
-    /// `identity` tells the files of one model apart, wherever the model lies.
-    InputFile(std::filesystem::path path, std::string_view identity);
+    explicit InputFile(std::filesystem::path path);
     ~InputFile() override;
 
     std::uint64_t size() const { return opened_.st_size; }
@@ -22,7 +21,9 @@ public:
     void requireCurrent() const;
 
     void read(std::uint64_t offset, std::span<std::byte> destination) const override;
-    Digest digest() const override { return digest_; }
+    /// It identifies this version of this file, so models that are opened side by side share a
+    /// constant only if they read it from the same place.
+    Digest digest() const override;
 
 private:
     void requireUnchanged() const;
@@ -30,7 +31,6 @@ private:
     [[noreturn]] void failToRead(int error) const;
 
     std::filesystem::path path_;
-    Digest digest_;
     struct stat opened_{};
     int descriptor_ = -1;
 };

@@ -124,7 +124,7 @@ void collectLocations(const onnx::GraphProto& graph, Locations& locations) {
 } // namespace
 
 ModelFile::ModelFile(const fs::path& path)
-    : path_(path), file_(std::make_shared<InputFile>(path, "")),
+    : path_(path), file_(std::make_shared<InputFile>(path)),
       model_(std::make_unique<onnx::ModelProto>()) {
     const auto skeleton = withoutPayloads(*file_);
     if (!skeleton || !model_->ParseFromString(*skeleton) || !model_->has_graph()) {
@@ -224,7 +224,7 @@ std::shared_ptr<const InputFile> ModelFile::externalFile(const std::string& loca
         fail(Reason::BadExternalData, "the external data '{}' lies outside the model's folder",
              location);
     }
-    return externalFiles_[location] = std::make_shared<InputFile>(resolved, location);
+    return externalFiles_[location] = std::make_shared<InputFile>(resolved);
 }
 
 Constant ModelFile::constant(const onnx::SparseTensorProto& tensor) {

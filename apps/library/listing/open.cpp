@@ -37,7 +37,7 @@ fs::path modelAt(const fs::path& path) {
 } // namespace
 
 backend::Listing openListing(const fs::path& path) {
-    const auto file = std::make_shared<const frontend::InputFile>(modelAt(path), "listing");
+    const auto file = std::make_shared<const frontend::InputFile>(modelAt(path));
     try {
         return backend::readListing(file, file->size());
     } catch (const Error& error) {
@@ -47,7 +47,7 @@ backend::Listing openListing(const fs::path& path) {
 
 bool isConvertedFile(const fs::path& path) {
     const fs::path model = modelAt(path);
-    const frontend::InputFile file(model, "listing");
+    const frontend::InputFile file(model);
     return backend::hasKnownIdentifier(file, file.size()) || hasModelExtension(model);
 }
 

@@ -4,6 +4,7 @@
 #include "checkers/targets/run_time.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
+#include "ir/symbolic/emptiness.h"
 
 #include <algorithm>
 
@@ -51,13 +52,23 @@ Predicate lhsIsNotRepeated() {
 }
 
 /// CompiledModel sizes the outputs before the run, by following shapes as far as the kernels can
-/// tell them. SLICE cannot if its operand is dynamic or is itself a shape; STRIDED_SLICE can.
+/// tell them. SLICE cannot if its operand is dynamic or is itself a shape. STRIDED_SLICE can, but
+/// the delegate's is wrong for an empty result.
 Predicate sliceIsKnownEarly() {
     return checkOp<SliceOp>(Reason::DynamicShape, "hides the shapes after it until the run",
                             [](const SliceOp& op, const Candidate& candidate) {
-                                return candidate.dataType().isStatic() &&
-                                       !candidate.graph.producer<ShapeOfOp>(op.input);
+                                return std::ranges::any_of(op.size, mayTurnEmpty) ||
+                                       (candidate.dataType().isStatic() &&
+                                        !candidate.graph.producer<ShapeOfOp>(op.input));
                             });
+}
+
+/// With several threads, the builtin kernel takes weights in the application's memory for constant.
+Predicate weightsAreNoInput() {
+    return checkOp<ConvOp>(Reason::ConstantOperand, "keeps the first run's weights if they are fed",
+                           [](const ConvOp& op, const Candidate& candidate) {
+                               return !candidate.graph.producer<InputOp>(op.weight);
+                           });
 }
 
 void addElementwise(Target& t) {
@@ -174,6 +185,7 @@ Target litertTarget() {
     Target target = tfLiteOperators();
     addSumLimits(target);
     target.narrow({Slice}, sliceIsKnownEarly());
+    alsoRequire(target, {Conv2D}, weightsAreNoInput());
     return target;
 }
 

@@ -193,6 +193,12 @@ Outcome copyConstantOperand(const MatMulOp& op, Rewriter& r) {
     return r.add(product);
 }
 
+Outcome copyWeights(const ConvOp& op, Rewriter& r) {
+    ConvOp conv = op;
+    conv.weight = r.add(CopyOp{.input = op.weight});
+    return r.add(std::move(conv));
+}
+
 } // namespace
 
 Remedies convolutionRemedies() {
@@ -208,6 +214,7 @@ Remedies convolutionRemedies() {
         {Reason::KernelType, {"dense-by-sums", denseBySums}},
         {Reason::KernelType, {"mat-mul-by-sums", matMulBySums}},
         {Reason::ConstantOperand, {"copy-constant-operand", copyConstantOperand}},
+        {Reason::ConstantOperand, {"copy-weights", copyWeights}},
     };
 }
 

@@ -6,10 +6,15 @@ namespace circlet::passes {
 namespace {
 
 /// Whether the kernel learns the shape of its result only as it runs.
-bool allocatesLate(const Node& node, const GraphView& graph) {
-    const auto* top = node.op.as<TopKOp>();
-    return !node.sizes.empty() || !node.op.regions().empty() || node.op.is<MakeDynamicOp>() ||
-           (top && !graph.type(top->input).isStatic());
+bool allocatesLate(const Node& node, const GraphView& graph, const checkers::Target& target) {
+    if (!node.sizes.empty() || !node.op.regions().empty() || node.op.is<MakeDynamicOp>()) {
+        return true;
+    }
+    const auto kernel = checkers::select(node, graph, target).kernel;
+    return kernel &&
+           (kernel->builtin == checkers::Builtin::Slice ||
+            kernel->builtin == checkers::Builtin::TopKV2) &&
+           !graph.type(node.op.operands().front()).isStatic();
 }
 
 } // namespace
@@ -22,7 +27,7 @@ Graph copyLateOutputs(Graph graph, const PassContext& context) {
     for (std::size_t position = 0; position < editor.outputs().size(); ++position) {
         const Value result = editor.outputs()[position].value;
         const Node& producer = editor.node(result.node);
-        if (!allocatesLate(producer, editor)) {
+        if (!allocatesLate(producer, editor, context.target)) {
             continue;
         }
         // A cast takes every type and rank. The builder would fold this one away.

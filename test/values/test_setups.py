@@ -80,6 +80,31 @@ def test_compiled_model_gets_its_outputs(rng, graph, shapes):
         check(text_model(f"g {graph}"), *feeds, targets=["litert"])
 
 
+def test_compiled_model_follows_fed_weights(rng):
+    model = text_model("""g (float[1, 3, 8, 8] x, float[4, 3, 3, 3] stored) => (y) {
+        w = Transpose<perm = [0, 3, 1, 2]>(stored)
+        y = Conv(x, w)
+    }""")
+    shapes = {"x": (1, 3, 8, 8), "stored": (4, 3, 3, 3)}
+    feeds = [{name: random_array(rng, shape) for name, shape in shapes.items()} for _ in range(2)]
+    with running_on("litert-compiled"):
+        check(model, *feeds, targets=["litert"])
+
+
+def test_compiled_model_gets_slices_that_may_be_empty(rng):
+    model = text_model("""g (float[n, 2] x) => (y)
+        <int64[1] one = {1}, int64[1] end = {1000000000000}> {
+        y = Slice(x, one, end)
+    }""")
+    with running_on("litert-compiled-sized"):
+        check(model, {"x": random_array(rng, (5, 2))}, targets=["litert"])
+
+
+def test_an_empty_part_of_a_dynamic_tensor(rng):
+    x = dynamic(random_array(rng, (3, 2)), "n", 2)
+    check(*single_op("Split", x, np.array([0, 2]), axis=1, outputs=2), targets=["litert"])
+
+
 def test_a_wholly_masked_row_without_the_delegate(rng):
     model = text_model("""g (float[n, 4] x, bool[n, 4] seen) => (y)
         <float zero = {0}, float hidden = {-inf}> {

@@ -20,11 +20,17 @@ def load_without_delegate(runtime):
 
 
 def load_compiled_model(runtime, brings_buffers=False):
-    from ai_edge_litert.compiled_model import CompiledModel
+    from ai_edge_litert.compiled_model import (
+        CompiledModel,
+        CpuOptions,
+        HardwareAccelerator,
+        Options,
+    )
     from ai_edge_litert.tensor_buffer import TensorBuffer
 
+    options = Options(HardwareAccelerator.CPU, cpu_options=CpuOptions(num_threads=2))
     # The cache keeps a model alive, so that the log ends with its error and not its destruction.
-    compiled = functools.cache(CompiledModel.from_file)
+    compiled = functools.cache(lambda path: CompiledModel.from_file(path, options=options))
 
     def run(path, inputs):
         model = compiled(path)

@@ -1,8 +1,8 @@
-"""Tensors that turn out empty at run time, as a detector's do when it finds nothing."""
+"""Tensors that are fed empty, or turn out so, as a detector's do when it finds nothing."""
 
 import numpy as np
 import pytest
-from harness import check, random_array, text_model
+from harness import check, convert, random_array, text_model
 
 # Each gives y from `rows`, which is [count, 2, 3, 4], and `flat`, which is [count, 24].
 USES = {
@@ -113,3 +113,49 @@ def test_images_that_a_window_must_fit_need_no_guards(rng):
         }""")
     feeds = ({"x": random_array(rng, (1, 2, *size))} for size in [(3, 3), (8, 5)])
     assert "BROADCAST_TO" not in check(model, *feeds)["onert"].ops
+
+
+# Each gives y from `image`, which is [2, 2, 3, 4] but for one of these axes.
+USES_OF_AN_INPUT = {
+    "y = Conv<pads = [0, 0, 1, 1]>(image, filters)": (0, 2),
+    "y = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(image, filters)": (2,),
+    "y = Conv<group = 2, pads = [2, 2, 2, 2]>(image, taps)": (0, 2),
+    "y = ConvTranspose(image, spread)": (0, 2),
+    "y = MaxPool<kernel_shape = [2, 2], pads = [1, 1, 1, 1]>(image)": (0, 1),
+    'y = Resize<mode = "linear">(image, , scales)': (0, 1, 2),
+    "t = Transpose<perm = [0, 1, 3, 2]>(image) y = MatMul(t, image)": (0, 2),
+    "t = Transpose<perm = [0, 1, 3, 2]>(image) y = MatMul(image, t)": (2,),
+    "y = Hardmax<axis = 2>(image)": (2,),
+}
+
+
+@pytest.mark.parametrize(
+    ("use", "axis"), [(use, axis) for use, axes in USES_OF_AN_INPUT.items() for axis in axes]
+)
+def test_an_input_that_may_be_empty(rng, use, axis):
+    def shape(size):
+        return [size if index == axis else other for index, other in enumerate((2, 2, 3, 4))]
+
+    model = text_model(f"""
+        g(float[{", ".join(map(str, shape("n")))}] image) => (y)
+        <float[4] scales = {{1, 1, 2, 2}}, float[2, 1, 1, 2] taps = {{1, 2, 3, 4}},
+         float[2, 1, 2, 1] spread = {{1, 2, 3, 4}},
+         float[1, 2, 2, 1] filters = {{1, 2, 3, 4}}> {{ {use} }}""")
+    feeds = ({"image": random_array(rng, shape(size))} for size in (2, 0, 3, 0, 1))
+    check(model, *feeds, flags=["--dim", "n=0..8"], targets=["litert"])
+
+
+def test_a_size_that_must_equal_one_that_may_be_zero(rng):
+    model = text_model("g(float[2, 3, n] a, float[2, m, 4] b) => (y) { y = MatMul(a, b) }")
+    feeds = [
+        {"a": random_array(rng, (2, 3, size)), "b": random_array(rng, (2, size, 4))}
+        for size in (2, 0)
+    ]
+    for name in "nm":
+        check(model, *feeds, flags=["--dim", f"{name}=0..8"], targets=["litert"])
+
+
+def test_a_target_that_takes_no_empty_input_says_so(tmp_path):
+    model = text_model("g(float[n] x) => (y) { y = Relu(x) }")
+    for target, warnings in [("onert", ["empty-input"]), ("litert", [])]:
+        assert convert(model, tmp_path, target, ["--dim", "n=0..8"]).codes("warnings") == warnings

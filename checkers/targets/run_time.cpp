@@ -1,5 +1,6 @@
 #include "checkers/targets/run_time.h"
 
+#include "ir/ops/network.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/symbolic/emptiness.h"
@@ -92,6 +93,14 @@ Predicate operandsAreNeverEmpty(int first) {
             return std::ranges::any_of(candidate.graph.type(operand).shape, mayTurnEmpty);
         });
     });
+}
+
+Predicate biasMeetsAProduct() {
+    return checkOp<DenseOp>(Reason::EmptyTensor, "drops its bias if it sums over nothing",
+                            [](const DenseOp& op, const Candidate& candidate) {
+                                const Dim& depth = candidate.graph.type(op.weight).shape.back();
+                                return !op.bias || provablyLess(0, depth);
+                            });
 }
 
 Predicate neverBroadcastsToEmpty() {

@@ -20,6 +20,8 @@ Predicate channelsAreNeverEmpty();
 Predicate imageIsNeverFedEmpty();
 /// The operands from position `first` on cannot.
 Predicate operandsAreNeverEmpty(int first);
+/// A dense layer with a bias sums over something, even if an input is empty.
+Predicate biasMeetsAProduct();
 /// No operand is repeated, if the result can.
 Predicate neverBroadcastsToEmpty();
 

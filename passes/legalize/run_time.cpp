@@ -141,6 +141,15 @@ Outcome multiplyWithSpareSlices(const MatMulOp& op, Rewriter& r) {
     return withoutSpareSlices(r.add(product), r);
 }
 
+Outcome addBiasApart(const DenseOp& op, Rewriter& r) {
+    if (!op.bias || r.type().quantization || provablyLess(0, r[op.weight].dim(1))) {
+        return std::nullopt;
+    }
+    const Expr product = r.add(DenseOp{.input = op.input, .weight = op.weight});
+    return r.add(
+        BinaryOp{BinaryKind::Add, product, withRank(r[op.bias], product.rank()), op.activation});
+}
+
 Outcome denseWithSpareSlices(const DenseOp& op, Rewriter& r) {
     const Expr x = r[op.input];
     const Expr weight = r[op.weight];
@@ -228,6 +237,7 @@ Remedies runTimeRemedies() {
         {Reason::EmptyTensor, {"transpose-with-spare-slices", transposeWithSpareSlices}},
         {Reason::EmptyTensor, {"softmax-with-spare-slices", softmaxWithSpareSlices}},
         {Reason::EmptyTensor, {"multiply-with-spare-slices", multiplyWithSpareSlices}},
+        {Reason::EmptyTensor, {"add-bias-apart", addBiasApart}},
         {Reason::EmptyTensor, {"dense-with-spare-slices", denseWithSpareSlices}},
         {Reason::EmptyTensor, {"add-spare-image", addSpareImage<ConvOp, 0>}},
         {Reason::EmptyTensor, {"add-spare-image", addSpareImage<PoolOp, 0>}},

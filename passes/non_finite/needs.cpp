@@ -66,15 +66,27 @@ Value withoutIdlePadding(const PoolOp& op, const Graph& graph) {
     return idle ? padding->input : op.input;
 }
 
+bool continuesPaths(const Op& op) {
+    return moves(op) || combinesElements(op) || op.traits().layout == Layout::Elementwise;
+}
+
 /// The operands whose infinity or NaN the op passes on.
 Values carriedOperands(const Op& op, const Graph& graph) {
     if (const auto* pool = op.as<PoolOp>()) {
         return {withoutIdlePadding(*pool, graph)};
     }
-    const bool carries =
-        moves(op) || combinesElements(op) || op.traits().layout == Layout::Elementwise;
-    Values operands = carries ? op.operands() : Values{};
+    Values operands = continuesPaths(op) ? op.operands() : Values{};
     std::erase_if(operands, [&](Value operand) { return !isPlainFloat(graph.type(operand)); });
+    return operands;
+}
+
+/// The operands by which a comparison bears on the op: those that it compares, and truth values.
+/// A comparison fails for NaN, and may hold for a number in its place.
+Values decidingOperands(const Op& op, const Graph& graph) {
+    Values operands = continuesPaths(op) ? op.operands() : Values{};
+    std::erase_if(operands, [&](Value operand) {
+        return !op.is<CompareOp>() && graph.type(operand).dtype != DType::Bool;
+    });
     return operands;
 }
 
@@ -105,6 +117,7 @@ struct Vertex {
     const Node* node = nullptr;
     Need* need = nullptr;
     std::vector<Vertex*> sources;
+    std::vector<Vertex*> deciders;
     bool isLoopCarried = false; ///< If so, its range stays unknown.
     bool isVisited = false;
     Kinds wanted = 0;
@@ -228,6 +241,7 @@ private:
                     vertex.node = &node;
                     vertex.sources = verticesOf(carriedOperands(node.op, graph));
                 }
+                vertex.deciders = verticesOf(decidingOperands(node.op, graph));
                 results[id].push_back(&vertices_.emplace_back(std::move(vertex)));
             }
         }
@@ -272,6 +286,9 @@ private:
     bool spreadWanted() {
         bool grew = false;
         for (const Vertex& vertex : vertices_ | std::views::reverse) {
+            for (Vertex* decider : vertex.deciders) {
+                decider->wanted |= (vertex.wanted & kNaNs) != 0 ? kPoleNaN | kInputNaN : 0;
+            }
             for (Vertex* source : vertex.sources) {
                 grew =
                     (grow(source->wanted, wantedOfSources(vertex)) && vertex.isLoopCarried) || grew;

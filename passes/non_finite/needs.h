@@ -26,7 +26,7 @@ struct GraphNeeds {
 /// - from a pole, such as a division by zero, or from an infinite constant, to an output;
 /// - for NaN alone, from an input to an output, by elementwise ops and moves;
 /// - from a huge constant to a sigmoid, which must then give 0 or 1.
-/// Convolutions and matrix products end a path.
+/// Paths lead on through comparisons. Convolutions and matrix products end them.
 GraphNeeds findNeeds(const Graph& graph);
 
 } // namespace circlet::passes

@@ -29,8 +29,10 @@ bool hasDefect(const Expr& x, const Target& target, FloatDefect defect) {
 
 /// The same op on more axes, which make the runtime pick another kernel.
 Expr onMoreAxes(UnaryKind kind, const Expr& x, const Target& target, FloatDefect defect) {
-    for (int rank = x.rank() + 1; rank <= kMaxRank; ++rank) {
-        const Expr result = unary(kind, withRank(x, rank));
+    // With all elements on one axis, the reshape needs no sizes from the run.
+    const Expr flat = reshape(x, {x.type().elementCount()});
+    for (int rank = 1; rank <= kMaxRank; ++rank) {
+        const Expr result = unary(kind, withRank(flat, rank));
         if (!hasDefect(result, target, defect)) {
             return reshape(result, x.shape());
         }

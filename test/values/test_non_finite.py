@@ -193,6 +193,18 @@ def test_from_an_input_to_an_output(check_everywhere, node):
     check_everywhere(graph, {"x": np.float32([NAN, 1, -1, 3] * 10)})
 
 
+@pytest.mark.parametrize("node", ["Max(x, c)", "Exp(x)"])
+def test_from_an_input_to_a_comparison(check_everywhere, node):
+    graph = f"g (float[3] x) => (y) <float c = {{0.5}}> {{ z = {node} y = LessOrEqual(z, c) }}"
+    check_everywhere(graph, {"x": np.float32([NAN, -1, 1])})
+
+
+@pytest.mark.parametrize("shape", [[2, 3], [3, 2]])
+def test_a_sine_whose_shape_is_an_input(check_everywhere, shape):
+    graph = "g (float[6] x, int64[2] shape) => (y) { r = Reshape(x, shape) y = Sin(r) }"
+    check_everywhere(graph, {"x": np.float32(range(6)) * 1e9, "shape": np.int64(shape)})
+
+
 def test_a_huge_mask_closes_a_sigmoid(check_everywhere):
     graph = """g (float[2,2] x, bool[2,2] keep) => (y) <float hidden = {-1e30}> {
         scores = MatMul(x, x)

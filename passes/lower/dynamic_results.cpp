@@ -10,6 +10,7 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/sizes.h"
+#include "ir/ops/structure.h"
 #include "ir/symbolic/symbol.h"
 
 #include <algorithm>
@@ -69,7 +70,12 @@ Node withDynamicOperand(Node node, Editor& editor) {
     });
     Builder b(editor);
     b.setOrigin(node.origin);
-    const Value dynamic = b.add(MakeDynamicOp{chosen, b.add(ShapeOfOp{chosen})});
+    const Expr shape = b.add(ShapeOfOp{chosen});
+    Value dynamic = b.add(MakeDynamicOp{chosen, shape});
+    // A branch may give this very tensor as a result, and nothing may read those.
+    if (std::ranges::find(editor.outputs(), dynamic, &Output::value) != editor.outputs().end()) {
+        dynamic = b.add(MakeDynamicOp{chosen, b.add(CopyOp{.input = shape})});
+    }
     node.op = node.op.withOperands([&](Value each) { return each == chosen ? dynamic : each; });
     return node;
 }

@@ -141,11 +141,19 @@ Expr SizeProgram::compute(const Atom& atom) {
     const DType dtype = isNarrow ? DType::I32 : DType::I64;
     const Expr a = compute(atom.lhs, dtype);
     const Expr b = compute(atom.rhs, dtype);
-    const Expr smaller = minimum(a, b);
     if (atom.kind == Atom::Kind::Min) {
-        return remember(smaller);
+        return remember(minimum(a, b));
     }
-    const Expr larger = a + b - smaller;
+    const auto [smaller, larger] = [&]() -> std::pair<Expr, Expr> {
+        if (provablyLessEqual(atom.lhs, atom.rhs)) {
+            return {a, b};
+        }
+        if (provablyLessEqual(atom.rhs, atom.lhs)) {
+            return {b, a};
+        }
+        const Expr least = minimum(a, b);
+        return {least, a + b - least};
+    }();
     const bool mayBeEmpty = atom.kind == Atom::Kind::Broadcast && atom.bounds.lo < 1;
     return remember(mayBeEmpty ? larger * minimum(smaller, 1) : larger);
 }

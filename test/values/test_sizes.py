@@ -217,6 +217,26 @@ def test_a_broadcast_may_change_between_iterations(rng):
     check(model, *feeds_of(rng, ((3, 4), (1, 4)), ((3, 4), (1, 4))))
 
 
+def test_a_loop_shares_no_shape_with_a_broadcast(rng):
+    model = text_model("""g (float[n] a, float[n] b, float[3] c) => (y, z) <int64 axis = {0}> {
+        p = Mul(b, a)
+        y = CumSum(p, axis)
+        e = Exp(c)
+        z = Neg(e)
+    }""")
+    feeds = feeds_of(rng, (5, 5), (5, 1), (2, 2))
+    check(model, *(feed | {"c": random_array(rng, 3)} for feed in feeds))
+
+
+def test_a_branch_may_both_read_and_return_an_input(rng):
+    model = text_model("""g (float[n] a, float[n] b, bool c) => (y, z) {
+        y, z = If(c) <then_branch = t () => (p, q) { p = Identity(b) q = Add(a, b) },
+                      else_branch = e () => (r, s) { r = Identity(a) s = Neg(b) }>
+    }""")
+    feeds = feeds_of(rng, (3, 2), (3, 3), (3, 1))
+    check(model, *(feed | {"c": np.array(index > 0)} for index, feed in enumerate(feeds)))
+
+
 def test_a_broadcast_that_cannot_change_costs_nothing(tmp_path):
     model = text_model("g (float[n, 4] a, float[1, 4] b) => (y) { y = Add(a, b) }")
     assert convert(model, tmp_path).ops == {"ADD": 1}

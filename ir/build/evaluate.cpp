@@ -7,6 +7,7 @@
 #include "ir/symbolic/polynomial.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace circlet {
 namespace {
@@ -41,13 +42,8 @@ std::optional<Op> evaluateConstants(const Op& op, const Type& result, const Grap
                  : std::nullopt;
 }
 
-/// With numbers this large, an expression is no size but arithmetic that needs its own type. Sizes
-/// are computed in 64 bits at most, where a float would go on.
-bool outgrowsSizes(const Dim& value, DType dtype) {
-    const Interval bounds = isFloat(dtype) ? value.bounds() : Interval::exactly(0);
-    if (bounds.lo == INT64_MIN || bounds.hi == INT64_MAX) {
-        return true;
-    }
+/// With numbers this large, an expression is no size but arithmetic that needs its own type.
+bool outgrowsSizes(const Dim& value) {
     constexpr std::int64_t kMaxConstant = std::int64_t{1} << 30U;
     constexpr std::int64_t kMaxCoefficient = std::int64_t{1} << 24U;
     const auto exceeds = [](std::int64_t number, std::int64_t limit) {
@@ -57,6 +53,21 @@ bool outgrowsSizes(const Dim& value, DType dtype) {
                                  std::ranges::any_of(value.terms(), [&](const Term& term) {
                                      return exceeds(term.coefficient, kMaxCoefficient);
                                  }));
+}
+
+/// Whether floats would give something other than the exact integer: a size times a sample rate
+/// loses its low bits, and a power of a size passes 64 bits.
+bool outgrowsFloats(const Dim& value, DType dtype) {
+    // Leaves 20 of f32's bits to the size. Factors of 2 take none.
+    constexpr std::uint64_t kMaxOddFactor = 15;
+    const auto takesBits = [](const Term& term) {
+        const auto factor = static_cast<std::uint64_t>(std::abs(term.coefficient));
+        return factor >> static_cast<unsigned>(std::countr_zero(factor)) > kMaxOddFactor;
+    };
+    const Interval bounds = value.bounds();
+    return !exactIntegers(dtype).contains(bounds) &&
+           (bounds.lo == INT64_MIN || bounds.hi == INT64_MAX ||
+            (dtype != DType::F64 && std::ranges::any_of(value.terms(), takesBits)));
 }
 
 std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& graph) {
@@ -78,7 +89,8 @@ std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& 
     for (const Dims& row : rows) {
         const auto value =
             op.info().evaluateDim(op.record(), row, graph.type(operands.back()).dtype);
-        if (!value || outgrowsSizes(*value, result.dtype)) {
+        if (!value || outgrowsSizes(*value) ||
+            (isFloat(result.dtype) && outgrowsFloats(*value, result.dtype))) {
             return std::nullopt;
         }
         values.push_back(*value);

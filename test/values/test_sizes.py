@@ -169,6 +169,7 @@ LARGE_ARITHMETIC = {
     "length": "p = Mul(n, rate) q = Div(p, odd) y = Slice(a, zero, q)",
     "float_length": """p = Mul(n, rate) f = Cast<to = 1>(p) d = Div(f, old) c = Ceil(d)
         q = Cast<to = 7>(c) y = Slice(a, zero, q)""",
+    "rounded": "p = Mul(n, odd) f = Cast<to = 1>(p) y = Cast<to = 7>(f)",
     "bound_past_the_end": "p = Mul(n, m) y = Slice(a, one, p)",
 }
 

@@ -177,6 +177,7 @@ Target tfLiteOperators() {
     // It merges a Pad into the convolution after it, which then gets the empty image.
     alsoRequire(target, {Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
     alsoRequire(target, {BatchMatMul}, operandsAreNeverEmpty(0));
+    alsoRequire(target, {FullyConnected}, biasMeetsAProduct());
     addKernelLimits(target);
     return target;
 }

@@ -7,7 +7,7 @@
 namespace circlet::passes {
 namespace {
 
-/// A row of weights is stored in the file.
+/// A row of weights is stored in the file, or made on each run.
 constexpr std::int64_t kMaxRow = 1 << 16;
 
 /// The sizes before, of and after the axes of a mean, if those are neighbours and never empty.
@@ -31,17 +31,24 @@ std::optional<MeanSpan> spanOf(const ReduceOp& op, Rewriter& r) {
                                                                               : std::nullopt;
 }
 
+Expr rowOfShares(const Dim& count, Builder& b) {
+    if (!count.isStatic()) {
+        return broadcastTo(1 / b.size(DType::F32, count), {1, count});
+    }
+    const double share = 1 / static_cast<double>(count.value());
+    return b.constant(
+        Constant::fromReals(DType::F32, {}, std::span(&share, 1)).broadcastTo({1, count.value()}));
+}
+
 Outcome meanByDense(const ReduceOp& op, Rewriter& r) {
     const auto span = spanOf(op, r);
-    if (!span || span->inner != 1 || !span->count.isStatic() || span->count.value() > kMaxRow) {
+    if (!span || span->inner != 1 || !provablyLessEqual(span->count, kMaxRow)) {
         return std::nullopt;
     }
     const Expr x = r[op.input];
     const Expr rows =
         x.rank() > 1 && x.dim(-1) == span->count ? x : reshape(x, {span->outer, span->count});
-    const double share = 1 / static_cast<double>(span->count.value());
-    const Expr weight = r.constant(Constant::fromReals(DType::F32, {}, std::span(&share, 1))
-                                       .broadcastTo({1, span->count.value()}));
+    const Expr weight = rowOfShares(span->count, r);
     return reshape(r.add(DenseOp{.input = rows, .weight = weight}), r.type().shape);
 }
 

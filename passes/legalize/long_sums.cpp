@@ -1,6 +1,7 @@
 // Remedies for sums of floats that are too long for one running total: they are summed in stages.
 #include "ir/ops/network.h"
 #include "ir/support/limits.h"
+#include "ir/symbolic/emptiness.h"
 #include "passes/legalize/legalize.h"
 #include "passes/legalize/windows.h"
 
@@ -15,18 +16,19 @@ constexpr std::int64_t kReductionBlock = 1 << 11;
 constexpr std::int64_t kProductBlock = 1 << 14;
 
 struct Blocks {
+    Dim terms; ///< At least 1.
     Dim count;
     Dim length;
 
     Dim capacity() const { return count * length; }
 };
 
-/// As few blocks as hold the terms, as short as they can be, and never empty. The minima change
-/// nothing, but show the bounds.
+/// As few blocks as hold the terms, as short as they can be, and never empty. The upper limits
+/// change nothing for a tensor that fits in memory, but show that the arithmetic fits i32.
 Blocks blocksFor(const Dim& terms, std::int64_t longest) {
-    const Dim last = max(terms, 1) - 1;
-    const Dim count = min(floorDiv(last, longest) + 1, ceilDiv(limits::kDim, longest));
-    return {count, min(floorDiv(last, count) + 1, longest)};
+    const Dim bounded = clamp(terms, 1, limits::kDim - longest);
+    const Dim count = ceilDiv(bounded, longest);
+    return {bounded, count, min(floorDiv(bounded - 1, count) + 1, longest)};
 }
 
 /// The elements of `x` with zeros after the axes `first` to `last`, to fill the blocks.
@@ -64,8 +66,12 @@ Outcome reduceInStages(const ReduceOp& op, Rewriter& r) {
                                       outer * blocks.count, blocks.length, inner);
     const Expr total =
         reshape(reduceMiddle(op.kind, partial, outer, blocks.count, inner), r.type().shape);
-    const bool countsZeros = op.kind == ReduceKind::Mean && blocks.capacity() != terms;
-    return countsZeros ? total * (r.size(x.dtype(), blocks.capacity()) / terms) : total;
+    if (op.kind == ReduceKind::Sum || blocks.capacity() == terms) {
+        return total;
+    }
+    // The zeros were counted too. A divisor that is seen to be positive needs no guard.
+    const Dim divisor = mayTurnEmpty(terms) ? terms : blocks.terms;
+    return total * (r.size(x.dtype(), blocks.capacity()) / divisor);
 }
 
 Outcome expandSoftmax(const SoftmaxOp& op, Rewriter& r) {

@@ -1,7 +1,6 @@
 #include "ir/build/evaluate.h"
 
 #include "ir/build/moved_elements.h"
-#include "ir/ops/elementwise.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/symbolic/polynomial.h"
@@ -26,9 +25,9 @@ std::optional<Op> evaluateConstants(const Op& op, const Type& result, const Grap
             (moves ? known->quantization.isPerChannel() : static_cast<bool>(known->quantization))) {
             return std::nullopt;
         }
-        // The folder's arithmetic is signed.
-        if (!moves && !op.is<CastOp>() && known->value.dtype() == DType::U64 &&
-            known->value.integerRange().lo < 0) {
+        // Only the elementwise ops are evaluated unsigned.
+        if (!moves && op.traits().layout != Layout::Elementwise &&
+            known->value.dtype() == DType::U64 && known->value.integerRange().lo < 0) {
             return std::nullopt;
         }
         operands.push_back(known->value);

@@ -4,10 +4,10 @@ import itertools
 import json
 
 import numpy as np
+import onnx
 import pytest
-from harness import check, convert, random_array, text_model
-from harness.checks import check_files
-from harness.reference import run_reference
+from harness import check, check_files, convert, random_array, run_reference, text_model
+from harness.converter import ROOT
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] last = {-1},
     int64[1] far = {9223372036854775807}>"""
@@ -100,6 +100,26 @@ def test_a_branch_that_is_not_taken_may_get_a_dummy(rng, body):
     check(model, *(feed | {"cached": np.array(index == 1)} for index, feed in enumerate(feeds)))
 
 
+@pytest.mark.parametrize("narrow", ["input_ids", "attention_mask", "token_type_ids"])
+def test_a_transformer_takes_one_row_for_the_whole_batch(rng, narrow):
+    model = onnx.load(ROOT / "models/bert.onnx")
+    feed = {entry.name: rng.integers(0, 2, (3, 5)) for entry in model.graph.input}
+    feed["attention_mask"][:, 0] = 1
+    check(model, feed, feed | {narrow: feed[narrow][:1]}, feed)
+
+
+def test_a_decoders_layers_may_have_caches_of_different_lengths(rng):
+    model = onnx.load(ROOT / "models/decoder/llama.onnx")
+    feed = {
+        "input_ids": rng.integers(0, 128, (2, 1)),
+        "attention_mask": np.ones((2, 5), np.int64),
+        "position_ids": np.array([[4]]),
+    }
+    for layer, part in itertools.product(range(2), ("key", "value")):
+        feed[f"past_key_values.{layer}.{part}"] = random_array(rng, (2, 2, 4 - 2 * layer, 8))
+    check(model, feed)
+
+
 def test_names_of_results_are_not_trusted(rng):
     model = text_model("""g (float[n, 4] a, float[m, 4] b) => (int64[2] y) <float[n, 4] both> {
         both = Concat<axis = 0>(a, b)
@@ -148,7 +168,7 @@ def test_a_dim_may_be_named_like_the_symbol_of_another(rng):
     model = text_model("""g (float[n] a, float[n] b, float["n@b"] c) => (y) {
         sb = Shape(b) sc = Shape(c) y = Concat<axis = 0>(sb, sc)
     }""")
-    check(model, {name: random_array(rng, size) for name, size in zip("abc", (2, 3, 4))})  # noqa: B905
+    check(model, {name: random_array(rng, size) for name, size in [("a", 2), ("b", 3), ("c", 4)]})
 
 
 # Each gives y from `n` and `m`, the lengths of two signals.

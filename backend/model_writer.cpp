@@ -52,8 +52,8 @@ bool needsOffsetForm(const CircleFile& file, std::uint64_t tableBytes) {
 
 } // namespace
 
-ModelWriter::ModelWriter(const Graph& main, const checkers::Target& target)
-    : target_(target), names_(main) {}
+ModelWriter::ModelWriter(const Module& module, const checkers::Target& target)
+    : target_(target), names_(module) {}
 
 std::uint32_t ModelWriter::bufferFor(const Constant& data) {
     const auto [entry, isNew] =
@@ -80,7 +80,7 @@ int ModelWriter::addSubgraph(
     return static_cast<int>(index);
 }
 
-void ModelWriter::addSignature(const Endpoints& inputs, const Endpoints& outputs) {
+void ModelWriter::addSignature(const std::string& name, int subgraph, const Signature& signature) {
     if (!target_.format.hasSignature) {
         return;
     }
@@ -91,10 +91,10 @@ void ModelWriter::addSignature(const Endpoints& inputs, const Endpoints& outputs
         }
         return maps;
     };
-    const auto inputMaps = mapsOf(inputs);
-    const auto outputMaps = mapsOf(outputs);
+    const auto inputMaps = mapsOf(signature.inputs);
+    const auto outputMaps = mapsOf(signature.outputs);
     signatures_.push_back(
-        circle::CreateSignatureDefDirect(out_, &inputMaps, &outputMaps, "serving_default"));
+        circle::CreateSignatureDefDirect(out_, &inputMaps, &outputMaps, name.c_str(), subgraph));
 }
 
 flatbuffers::Offset<circle::OperatorCode> ModelWriter::writeCode(checkers::Builtin builtin) {
@@ -141,12 +141,15 @@ CircleFile ModelWriter::finish(std::string_view options) && {
     return std::move(file_);
 }
 
-CircleFile layOut(const Graph& graph, const checkers::Target& target, std::string_view options) {
-    ModelWriter model(graph, target);
-    writeMainSubgraph(graph, model);
+CircleFile layOut(const Module& module, const checkers::Target& target, std::string_view options) {
+    ModelWriter model(module, target);
+    for (const EntryPoint& entry : module.entries) {
+        writeEntryPoint(entry, model);
+    }
     CircleFile file = std::move(model).finish(options);
-    file.inputCount = graph.inputCount();
-    file.outputCount = graph.outputs.size();
+    const Graph& first = module.entries.front().graph;
+    file.inputCount = first.inputCount();
+    file.outputCount = first.outputs.size();
     return file;
 }
 

@@ -10,10 +10,16 @@ namespace circlet::backend {
 /// The names and tensor indices of a subgraph's inputs or outputs.
 using Endpoints = std::vector<std::pair<std::string, std::int32_t>>;
 
+/// How an application finds an entry point and its tensors.
+struct Signature {
+    Endpoints inputs;
+    Endpoints outputs;
+};
+
 /// The tables that all subgraphs of a file share.
 class ModelWriter {
 public:
-    ModelWriter(const Graph& main, const checkers::Target& target);
+    ModelWriter(const Module& module, const checkers::Target& target);
 
     flatbuffers::FlatBufferBuilder& out() { return out_; }
     Names& names() { return names_; }
@@ -27,7 +33,7 @@ public:
     int addSubgraph(const std::function<flatbuffers::Offset<circle::SubGraph>()>& writeSubgraph);
 
     /// Does nothing if the format has no use for one.
-    void addSignature(const Endpoints& inputs, const Endpoints& outputs);
+    void addSignature(const std::string& name, int subgraph, const Signature& signature);
 
     CircleFile finish(std::string_view options) &&;
 

@@ -6,12 +6,14 @@
 
 namespace circlet::backend {
 
-Names::Names(const Graph& main) {
-    for (const Node& node : std::span(main.nodes).first(main.inputCount())) {
-        timesWanted_[node.op.as<InputOp>()->name] = 1;
-    }
-    for (const Output& output : main.outputs) {
-        timesWanted_[output.name] = 1;
+Names::Names(const Module& module) {
+    for (const auto& [name, graph] : module.entries) {
+        for (const Node& node : std::span(graph.nodes).first(graph.inputCount())) {
+            timesWanted_[node.op.as<InputOp>()->name] = 1;
+        }
+        for (const Output& output : graph.outputs) {
+            timesWanted_[output.name] = 1;
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/writer.h"
-#include "ir/graph/graph.h"
+#include "ir/graph/module.h"
 
 #include <unordered_map>
 
@@ -10,8 +10,8 @@ namespace circlet::backend {
 /// Hands out tensor names of the form `scope::role`, unique within the file.
 class Names {
 public:
-    /// Keeps the names of the graph's inputs and outputs for them.
-    explicit Names(const Graph& main);
+    /// Keeps the names of the entry points' inputs and outputs for them.
+    explicit Names(const Module& module);
 
     /// A name for a tensor that `node` makes or is served by. Later ones get `_1`, `_2`, ...
     std::string claim(const Node& node, std::string_view role);

@@ -50,7 +50,7 @@ std::optional<circle::TensorType> blockTypeOf(const EncodedOp* encoded) {
 
 class SubgraphWriter {
 public:
-    /// `owner` is the node whose region this is; null for the main graph.
+    /// `owner` is the node whose region this is; null for an entry point.
     SubgraphWriter(const Graph& graph, const Node* owner, ModelWriter& model)
         : graph_(graph), owner_(owner), model_(model), out_(model.out()) {
         for (const Output& output : graph.outputs) {
@@ -83,30 +83,27 @@ public:
         }
         outputs.insert(outputs.end(), inputs.end() - static_cast<std::ptrdiff_t>(passedThrough),
                        inputs.end());
-        if (!owner_) {
-            addSignature(inputs, outputs);
-            if (model_.target().olderReleaseFlattensDense &&
-                !checkers::toleratesFlattenedDense(graph_)) {
-                shutOutOlderRelease();
-            }
+        if (!owner_ && model_.target().olderReleaseFlattensDense &&
+            !checkers::toleratesFlattenedDense(graph_)) {
+            shutOutOlderRelease();
         }
         return circle::CreateSubGraphDirect(out_, &tensors_, &inputs, &outputs, &operators_,
                                             name.c_str());
     }
 
-private:
-    void addSignature(const Indices& inputs, const Indices& outputs) {
-        Endpoints taken;
-        for (NodeId id = 0; id < inputs.size(); ++id) {
-            taken.emplace_back(graph_.producer<InputOp>({id})->name, inputs[id]);
+    /// Of an entry point that has been written.
+    Signature signature() const {
+        Signature signature;
+        for (NodeId id = 0; id < graph_.inputCount(); ++id) {
+            signature.inputs.emplace_back(graph_.producer<InputOp>({id})->name, indices_.at({id}));
         }
-        Endpoints given;
-        for (std::size_t position = 0; position < outputs.size(); ++position) {
-            given.emplace_back(graph_.outputs[position].name, outputs[position]);
+        for (const Output& output : graph_.outputs) {
+            signature.outputs.emplace_back(output.name, indices_.at(output.value));
         }
-        model_.addSignature(taken, given);
+        return signature;
     }
 
+private:
     /// Adds an unused float tensor with a scale and no zero point. The older release refuses to
     /// load that, while later ones do not read the quantisation of floats.
     void shutOutOlderRelease() {
@@ -260,8 +257,11 @@ private:
 
 } // namespace
 
-void writeMainSubgraph(const Graph& graph, ModelWriter& model) {
-    model.addSubgraph([&] { return SubgraphWriter(graph, nullptr, model).write("main", 0); });
+void writeEntryPoint(const EntryPoint& entry, ModelWriter& model) {
+    SubgraphWriter writer(entry.graph, nullptr, model);
+    const std::string name = entry.name == EntryPoint::kDefaultName ? "main" : entry.name;
+    const int subgraph = model.addSubgraph([&] { return writer.write(name, 0); });
+    model.addSignature(entry.name, subgraph, writer.signature());
 }
 
 } // namespace circlet::backend

@@ -4,7 +4,7 @@
 
 namespace circlet::backend {
 
-/// Writes the graph as subgraph 0, one operator for each kernel, and its regions after it.
-void writeMainSubgraph(const Graph& graph, ModelWriter& model);
+/// Writes the graph as the next subgraph, one operator for each kernel, and its regions after it.
+void writeEntryPoint(const EntryPoint& entry, ModelWriter& model);
 
 } // namespace circlet::backend

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkers/target.h"
+#include "ir/graph/module.h"
 
 #include <filesystem>
 
@@ -20,7 +21,7 @@ struct CircleFile {
     std::uint64_t size = 0;
     std::map<std::string, std::int64_t> operatorCounts;
     TensorOrigins origins;
-    std::size_t inputCount = 0;
+    std::size_t inputCount = 0; ///< Of the first entry point, as is the next.
     std::size_t outputCount = 0;
 };
 
@@ -28,7 +29,7 @@ struct CircleFile {
 inline constexpr const char* kOptionsMetadata = "circlet.options";
 
 /// The target must accept every node. Reads no weights. `options` becomes that metadata.
-CircleFile layOut(const Graph& graph, const checkers::Target& target, std::string_view options);
+CircleFile layOut(const Module& module, const checkers::Target& target, std::string_view options);
 
 /// Hears, from any thread, which share of a file is written.
 using WriteProgress = std::function<void(double done)>;

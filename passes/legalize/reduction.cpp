@@ -1,5 +1,6 @@
 // Remedies for the ops that work along axes.
 #include "ir/analysis/value_range.h"
+#include "ir/build/sort.h"
 #include "passes/legalize/legalize.h"
 
 namespace circlet::passes {
@@ -9,8 +10,6 @@ Outcome minimumByMaximum(const ReduceOp& op, Rewriter& r) {
     if (op.kind != ReduceKind::Min) {
         return std::nullopt;
     }
-    // The least integer has no negative, but -1 - x reverses the order of all of them.
-    const auto mirrored = [](const Expr& x) { return isFloat(x.dtype()) ? -x : -1 - x; };
     return mirrored(reduce(ReduceKind::Max, mirrored(r[op.input]), op.axes));
 }
 

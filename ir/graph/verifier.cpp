@@ -13,9 +13,28 @@ bool isDefinedBefore(const Graph& graph, Value value, NodeId user) {
     return value.node < user && value.index < graph.node(value.node).types.size();
 }
 
-void verifyNode(const Graph& graph, NodeId id, NodeId inputCount) {
+void verifyOneGraph(const Graph& graph) {
+    parallelFor(graph.size(), kNodesPerTask, [&](std::size_t id) {
+        try {
+            verifyNode(graph, static_cast<NodeId>(id));
+        } catch (const Error& error) {
+            fail(Reason::InternalError, "%{} ({}): {}", id, graph.nodes[id].op.traits().name,
+                 error.what());
+        }
+    });
+    for (const Output& output : graph.outputs) {
+        if (!isDefinedBefore(graph, output.value, graph.size())) {
+            fail(Reason::InternalError, "output '{}' is not defined", output.name);
+        }
+    }
+}
+
+} // namespace
+
+void verifyNode(const Graph& graph, NodeId id) {
     const Node& node = graph.node(id);
-    require(id < inputCount || !node.op.is<InputOp>(), "inputs must come first");
+    require(id == 0 || !node.op.is<InputOp>() || graph.node(id - 1).op.is<InputOp>(),
+            "inputs must come first");
     for (const Value operand : node.dependencies()) {
         require(isDefinedBefore(graph, operand, id), "an operand is not defined before its use");
     }
@@ -24,26 +43,8 @@ void verifyNode(const Graph& graph, NodeId id, NodeId inputCount) {
             "its types are not the inferred ones");
 }
 
-void verifyOneGraph(const Graph& graph, Reason reason) {
-    const NodeId inputCount = graph.inputCount();
-    parallelFor(graph.size(), kNodesPerTask, [&](std::size_t id) {
-        try {
-            verifyNode(graph, static_cast<NodeId>(id), inputCount);
-        } catch (const Error& error) {
-            fail(reason, "%{} ({}): {}", id, graph.nodes[id].op.traits().name, error.what());
-        }
-    });
-    for (const Output& output : graph.outputs) {
-        if (!isDefinedBefore(graph, output.value, graph.size())) {
-            fail(reason, "output '{}' is not defined", output.name);
-        }
-    }
-}
-
-} // namespace
-
-void verify(const Graph& graph, Reason reason) {
-    forEachGraph(graph, [&](const Graph& each) { verifyOneGraph(each, reason); });
+void verify(const Graph& graph) {
+    forEachGraph(graph, verifyOneGraph);
 }
 
 } // namespace circlet

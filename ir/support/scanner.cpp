@@ -98,15 +98,23 @@ double Scanner::real() {
     return number<double>();
 }
 
+float Scanner::singleReal() {
+    return number<float>();
+}
+
+std::size_t Scanner::position() {
+    return atEnd() ? text_.size() : position_;
+}
+
 Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
     if (++scanner_.depth_ > kMaxDepth) {
         scanner_.error("nested too deeply");
     }
 }
 
-void Scanner::error(std::string_view message) const {
-    const auto line = 1 + std::ranges::count(text_.substr(0, position_), '\n');
-    const std::string_view rest = text_.substr(position_, 20);
+void Scanner::errorAt(std::size_t position, std::string_view message) const {
+    const auto line = 1 + std::ranges::count(text_.substr(0, position), '\n');
+    const std::string_view rest = text_.substr(position, 20);
     fail(Reason::MalformedModel, "line {}: {} at '{}'", line, message,
          rest.substr(0, rest.find('\n')));
 }

@@ -21,6 +21,8 @@ public:
     std::string name();
     std::int64_t integer();
     double real();
+    /// Rounds the digits once, which going through a double would not.
+    float singleReal();
 
     /// Parses `open item, item, ... close`.
     template <class ParseItem>
@@ -48,7 +50,10 @@ public:
         Scanner& scanner_;
     };
 
-    [[noreturn]] void error(std::string_view message) const;
+    /// Where the next token starts.
+    std::size_t position();
+    [[noreturn]] void error(std::string_view message) const { errorAt(position_, message); }
+    [[noreturn]] void errorAt(std::size_t position, std::string_view message) const;
 
 private:
     template <class Number>

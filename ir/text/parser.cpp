@@ -2,7 +2,12 @@
 #include "ir/graph/verifier.h"
 #include "ir/support/error.h"
 #include "ir/support/scanner.h"
+#include "ir/support/spelling.h"
+#include "ir/symbolic/polynomial.h"
+#include "ir/symbolic/symbol.h"
 #include "ir/text/text.h"
+
+#include <boost/algorithm/hex.hpp>
 
 #include <algorithm>
 #include <cctype>
@@ -17,12 +22,17 @@ public:
 
     Graph document() {
         while (in_.accept("symbol")) {
-            std::string name = in_.name();
-            const auto bounds = parse<Ints>();
-            if (bounds.size() != 2 || bounds[0] > bounds[1]) {
-                in_.error("expected the least and the greatest value");
-            }
-            symbols_.emplace(name, Dim::symbol(name, {bounds[0], bounds[1]}));
+            statement([&] { declareSymbol(); });
+        }
+        while (in_.accept("let")) {
+            statement([&] {
+                const std::string name = in_.name();
+                in_.expect("=");
+                define(name, parse<Dim>());
+            });
+        }
+        while (in_.accept("broadcast")) {
+            statement([&] { noteBroadcasts(); });
         }
         in_.expect("graph");
         auto graph = parse<Graph>();
@@ -45,18 +55,57 @@ private:
         return value;
     }
 
+    /// Gives a line to the errors of the code that checks what is parsed.
+    void statement(const std::function<void()>& parseAndCheck) {
+        const std::size_t start = in_.position();
+        try {
+            parseAndCheck();
+        } catch (const Error& error) {
+            if (error.reason() == Reason::MalformedModel) {
+                throw;
+            }
+            in_.errorAt(start, error.what());
+        }
+    }
+
+    void define(const std::string& name, const Dim& size) {
+        require(symbols_.emplace(name, size).second, "'{}' is declared twice", name);
+    }
+
+    void declareSymbol() {
+        const std::string name = in_.name();
+        const auto bounds = parse<Ints>();
+        require(bounds.size() == 2 && bounds[0] <= bounds[1],
+                "expected the least and the greatest value");
+        InputDim dim{.name = name, .bounds = {bounds[0], bounds[1]}};
+        dim.declaredName = in_.accept("declared") ? in_.name() : "";
+        dim.presumedPositive = in_.accept("presumed_positive");
+        define(name, symbolFor(std::move(dim)));
+    }
+
+    void noteBroadcasts() {
+        const auto symbol = parse<Dim>();
+        require(symbol.symbolName() != nullptr, "expected a symbol");
+        in_.expect("to");
+        Atom atom = *asAtom(symbol);
+        read(atom.broadcastsTo);
+        symbols_[*symbol.symbolName()] = fromAtom(std::move(atom));
+    }
+
     void read(Graph& graph) {
         const Scanner::Nested nested(in_);
         Scope scope{graph, {}};
         Scope* const outer = std::exchange(scope_, &scope);
         in_.expect("{");
         while (in_.peek() == '%') {
-            const std::string label = nodeLabel();
-            in_.expect("=");
-            graph.nodes.push_back(node());
-            if (!scope.nodes.emplace(label, graph.size() - 1).second) {
-                in_.error("%" + label + " is defined twice");
-            }
+            statement([&] {
+                const std::string label = nodeLabel();
+                in_.expect("=");
+                graph.nodes.push_back(node());
+                require(scope.nodes.emplace(label, graph.size() - 1).second, "%{} is defined twice",
+                        label);
+                verifyNode(graph, graph.size() - 1);
+            });
         }
         readList("return", "}", graph.outputs);
         scope_ = outer;
@@ -90,7 +139,7 @@ private:
             result.types = InferContext(scope_->graph).infer(result.op);
         }
         if (in_.accept("@")) {
-            result.origin = std::make_shared<const Origin>(Origin{.scope = in_.name()});
+            result.origin = std::make_shared<const Origin>(parse<Origin>());
         }
         return result;
     }
@@ -99,7 +148,11 @@ private:
         const std::string wanted = in_.name();
         if (std::ranges::find(op.info().fields, wanted, &FieldInfo::name) ==
             op.info().fields.end()) {
-            in_.error("there is no field '" + wanted + "'");
+            std::vector<std::string> names;
+            for (const FieldInfo& field : op.info().fields) {
+                names.emplace_back(field.name);
+            }
+            in_.error("there is no field '" + wanted + "'" + suggestion(wanted, names));
         }
         in_.expect("=");
         op.editFields([&](std::string_view name, FieldRef field) {
@@ -125,7 +178,7 @@ private:
     void read(Axes& axes) { axes = parse<Ints>(); }
     void read(std::int64_t& integer) { integer = in_.integer(); }
     void read(double& real) { real = in_.real(); }
-    void read(float& real) { real = static_cast<float>(in_.real()); }
+    void read(float& real) { real = in_.singleReal(); }
     void read(std::string& text) { text = in_.name(); }
     void read(Axis& axis) { axis = in_.integer(); }
     void read(Permutation& permutation) { read(permutation.axes); }
@@ -138,6 +191,24 @@ private:
         }
     }
 
+    void read(Origin& origin) {
+        const std::map<std::string, std::string*> texts{
+            {"op", &origin.op}, {"node", &origin.node}, {"scope", &origin.scope}};
+        in_.list("(", ")", [&] {
+            const std::string field = in_.name();
+            in_.expect("=");
+            if (texts.contains(field)) {
+                read(*texts.at(field));
+            } else if (field == "position") {
+                origin.position = static_cast<int>(in_.integer());
+            } else if (field == "guessed") {
+                read(origin.guessed);
+            } else {
+                in_.error("an origin has no field '" + field + "'");
+            }
+        });
+    }
+
     void read(EnumField choice) {
         const auto found = std::ranges::find(choice.names, in_.name());
         if (found == choice.names.end()) {
@@ -147,11 +218,12 @@ private:
     }
 
     void read(Value& value) {
+        const std::size_t start = in_.position();
         const auto found = scope_->nodes.find(nodeLabel());
         const std::int64_t index = in_.accept("/") ? in_.integer() : 0;
         if (found == scope_->nodes.end() || index < 0 ||
             index >= std::ssize(scope_->graph.node(found->second).types)) {
-            in_.error("the value is not defined");
+            in_.errorAt(start, "the value is not defined");
         }
         value = {found->second, static_cast<std::uint32_t>(index)};
     }
@@ -190,9 +262,8 @@ private:
         in_.expect(",");
         quantization.axis = static_cast<int>(in_.integer());
         in_.expect(">");
-        if (quantization.scales.size() != quantization.zeroPoints.size()) {
-            in_.error("expected a zero point for each scale");
-        }
+        require(quantization.scales.size() == quantization.zeroPoints.size(),
+                "expected a zero point for each scale");
     }
 
     void read(Type& type) {
@@ -206,28 +277,49 @@ private:
     void read(Constant& constant) {
         const auto dtype = parse<DType>();
         const auto shape = parse<Ints>();
-        if (isFloat(dtype)) {
-            std::vector<double> reals;
-            readList("{", "}", reals);
-            constant = Constant::fromReals(dtype, shape, reals);
-        } else {
-            Ints integers;
-            readList("{", "}", integers);
-            constant = Constant::fromIntegers(dtype, shape, integers);
+        require(std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; }),
+                "a constant has a negative size");
+        in_.expect("{");
+        const Constant elements = in_.accept("hex") ? hexElements(dtype) : listedElements(dtype);
+        // One element stands for all.
+        constant = elements.size() == 1 ? elements.reshaped({}).broadcastTo(shape)
+                                        : elements.reshaped(shape);
+    }
+
+    Constant hexElements(DType dtype) {
+        const std::string digits = in_.name();
+        in_.expect("}");
+        std::vector<std::byte> bytes(digits.size() / 2);
+        try {
+            boost::algorithm::unhex(digits, reinterpret_cast<char*>(bytes.data()));
+        } catch (const boost::algorithm::hex_decode_error&) {
+            fail(Reason::InvalidNode, "expected two hexadecimal digits for each byte");
         }
+        const Ints shape{std::ssize(bytes) / byteWidth(dtype)};
+        return Constant::fromBytes(dtype, shape, std::move(bytes));
+    }
+
+    Constant listedElements(DType dtype) {
+        if (!isFloat(dtype)) {
+            Ints integers;
+            readList("", "}", integers);
+            return Constant::fromIntegers(dtype, {std::ssize(integers)}, integers);
+        }
+        std::vector<double> reals;
+        in_.list("", "}",
+                 [&] { reals.push_back(dtype == DType::F64 ? in_.real() : in_.singleReal()); });
+        return Constant::fromReals(dtype, {std::ssize(reals)}, reals);
     }
 
     Scanner in_;
-    std::map<std::string, Dim> symbols_;
+    Symbols symbols_;
     Scope* scope_ = nullptr;
 };
 
 } // namespace
 
 Graph parseGraph(std::string_view text) {
-    Graph graph = Parser(text).document();
-    verify(graph, Reason::MalformedModel);
-    return graph;
+    return Parser(text).document();
 }
 
 } // namespace circlet

@@ -1,23 +1,90 @@
 #include "ir/support/scanner.h"
+#include "ir/symbolic/polynomial.h"
+#include "ir/symbolic/symbol.h"
 #include "ir/text/text.h"
 
+#include <boost/algorithm/hex.hpp>
 #include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
 
 namespace circlet {
 namespace {
 
+/// Larger constants are written as their bytes, which is shorter and much faster.
+constexpr std::int64_t kMaxListedElements = 64;
+/// A longer part of a size gets a name, since written out it can double with each layer.
+constexpr double kMaxInlineLength = 40;
+
+std::string elementsText(const Constant& constant) {
+    if (!isFloat(constant.dtype())) {
+        return fmt::to_string(fmt::join(constant.integers(), ", "));
+    }
+    const std::vector<double> reals = constant.reals();
+    return constant.dtype() == DType::F64
+               ? fmt::to_string(fmt::join(reals, ", "))
+               : fmt::to_string(fmt::join(std::vector<float>(reals.begin(), reals.end()), ", "));
+}
+
+std::string contentsText(const Constant& constant) {
+    const std::vector<std::byte> bytes = constant.bytes();
+    const int width = byteWidth(constant.dtype());
+    if (constant.size() > 1 && std::equal(bytes.begin() + width, bytes.end(), bytes.begin())) {
+        return elementsText(Constant::fromBytes(constant.dtype(), {}, subrange(bytes, 0, width)));
+    }
+    if (constant.size() <= kMaxListedElements) {
+        return elementsText(constant);
+    }
+    const auto* first = reinterpret_cast<const char*>(bytes.data());
+    std::string digits(2 * bytes.size(), '0');
+    boost::algorithm::hex_lower(first, first + bytes.size(), digits.data());
+    return "hex \"" + digits + '"';
+}
+
+std::string originText(const Origin& origin) {
+    std::vector<std::string> fields;
+    for (const auto& [name, text] :
+         {std::pair("op", &origin.op), {"node", &origin.node}, {"scope", &origin.scope}}) {
+        if (!text->empty()) {
+            fields.push_back(fmt::format("{}={}", name, quoteName(*text)));
+        }
+    }
+    if (origin.position != 0) {
+        fields.push_back(fmt::format("position={}", origin.position));
+    }
+    if (origin.guessed) {
+        fields.emplace_back("guessed=true");
+    }
+    return fmt::format("@({})", fmt::join(fields, ", "));
+}
+
+std::string declarationOf(const Atom& symbol) {
+    return fmt::format(
+        "symbol {} [{}, {}]{}{}\n", quoteName(symbol.name), symbol.bounds.lo, symbol.bounds.hi,
+        symbol.declaredName.empty() ? "" : " declared " + quoteName(symbol.declaredName),
+        symbol.presumedPositive ? " presumed_positive" : "");
+}
+
 class Printer {
 public:
-    explicit Printer(std::int64_t maxElements) : maxElements_(maxElements) {}
-
     std::string document(const Graph& graph) {
         const std::string body = "graph " + print(graph) + "\n";
-        std::string header;
-        for (const auto& [name, symbol] : symbols_) {
-            header += fmt::format("symbol {} [{}, {}]\n", quoteName(name), symbol.bounds().lo,
-                                  symbol.bounds().hi);
+        // What is known of one symbol may mention further ones.
+        std::map<std::string, std::string> declarations;
+        std::map<std::string, std::string> broadcasts;
+        while (declarations.size() < symbols_.size()) {
+            for (const auto& [name, symbol] : Symbols(symbols_)) {
+                const Atom& atom = *asAtom(symbol);
+                if (declarations.emplace(name, declarationOf(atom)).second &&
+                    !atom.broadcastsTo.empty()) {
+                    broadcasts[name] = fmt::format("broadcast {} to {}\n", quoteName(name),
+                                                   print(atom.broadcastsTo));
+                }
+            }
         }
-        return header + body;
+        return fmt::format("{}{}{}{}", fmt::join(std::views::values(declarations), ""),
+                           definitions_, fmt::join(std::views::values(broadcasts), ""), body);
     }
 
 private:
@@ -43,8 +110,8 @@ private:
         if (!node.types.empty()) {
             text += " : " + commaSeparated(node.types);
         }
-        if (node.origin && !node.origin->scope.empty()) {
-            text += " @" + quoteName(node.origin->scope);
+        if (node.origin) {
+            text += " " + originText(*node.origin);
         }
         return text;
     }
@@ -117,7 +184,33 @@ private:
 
     std::string print(const Dim& dim) {
         dim.collectSymbols(symbols_);
-        return toString(dim);
+        return toString(abbreviated(dim));
+    }
+
+    Dim abbreviated(const Dim& dim) {
+        if (dim.writtenLength() <= kMaxInlineLength) {
+            return dim;
+        }
+        std::vector<Term> terms(dim.terms().begin(), dim.terms().end());
+        for (Term& term : terms) {
+            for (AtomPtr& factor : term.factors) {
+                factor = factor->kind == Atom::Kind::Symbol ? factor : nameFor(*factor);
+            }
+        }
+        return {dim.constantTerm(), std::move(terms)};
+    }
+
+    /// A symbol that a `let` line defines as `atom`.
+    AtomPtr nameFor(const Atom& atom) {
+        if (!names_.contains(atom.digest)) {
+            Atom shorter = atom;
+            shorter.lhs = abbreviated(atom.lhs);
+            shorter.rhs = abbreviated(atom.rhs);
+            const std::string name = fmt::format("size.{:016x}", atom.digest.low);
+            definitions_ += fmt::format("let {} = {}\n", name, toString(fromAtom(shorter)));
+            names_[atom.digest] = Dim::symbol(name, atom.bounds).terms().front().factors.front();
+        }
+        return names_.at(atom.digest);
     }
 
     std::string print(const Type& type) {
@@ -126,30 +219,20 @@ private:
     }
 
     std::string print(const Constant& constant) {
-        const std::string type = print(constant.dtype()) + print(constant.shape());
-        if (constant.size() > maxElements_) {
-            return fmt::format("{}{{hash {:016x}}}", type, Digest().addBytes(constant.bytes()).low);
-        }
-        if (!isFloat(constant.dtype())) {
-            return type + "{" + commaSeparated(constant.integers()) + "}";
-        }
-        const std::vector<double> reals = constant.reals();
-        const bool single = constant.dtype() != DType::F64;
-        return type + "{" +
-               (single ? commaSeparated(std::vector<float>(reals.begin(), reals.end()))
-                       : commaSeparated(reals)) +
+        return print(constant.dtype()) + print(constant.shape()) + "{" + contentsText(constant) +
                "}";
     }
 
-    std::int64_t maxElements_;
     std::string indent_;
-    std::map<std::string, Dim> symbols_;
+    Symbols symbols_;
+    std::map<Digest, AtomPtr> names_;
+    std::string definitions_;
 };
 
 } // namespace
 
-std::string toText(const Graph& graph, std::int64_t maxElements) {
-    return Printer(maxElements).document(graph);
+std::string toText(const Graph& graph) {
+    return Printer().document(graph);
 }
 
 } // namespace circlet

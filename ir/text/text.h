@@ -2,12 +2,12 @@
 
 #include "ir/graph/graph.h"
 
-// The text form of a graph:
+// The text form of a graph, which holds all that the passes read. docs/opt.md describes it.
 //
 //   symbol batch [1, 64]
 //   graph {
 //     %0 = input(name=x, type=f32[batch, 8]) : f32[batch, 8]
-//     %1 = unary(kind=Exp, input=%0) : f32[batch, 8] @"encoder/layer.0"
+//     %1 = unary(kind=Exp, input=%0) : f32[batch, 8] @(op=Exp, node=exp1, position=1)
 //     return y: %1
 //   }
 //
@@ -15,10 +15,9 @@
 // the types after the colon if they are missing.
 namespace circlet {
 
-/// Constants of more than `maxElements` show a hash of their elements; such text cannot be parsed.
-std::string toText(const Graph& graph, std::int64_t maxElements = INT64_MAX);
+std::string toText(const Graph& graph);
 
-/// Gives exactly the nodes that the text states, none folded or merged.
+/// Gives exactly the nodes that the text states, none folded or merged. An Error names the line.
 Graph parseGraph(std::string_view text);
 
 } // namespace circlet

@@ -118,6 +118,13 @@ TEST_CASE("broadcasting two symbols does not equate them") {
     CHECK(size.substitute({{"a", 0}, {"b", 1}}).value() == 0);
 }
 
+TEST_CASE("a broadcast absorbs the sizes that it has met") {
+    const Dim all = parse("broadcast(broadcast(a, b), c)");
+    CHECK(broadcast(all, parse("a")) == all);
+    CHECK(broadcast(parse("broadcast(a, c)"), all) == all);
+    CHECK(broadcast(all, parse("a + 1")) != all);
+}
+
 TEST_CASE("overflow and division by zero are errors") {
     CHECK_THROWS_AS(Dim(INT64_MAX) + 1, Error);
     CHECK_THROWS_AS(parse("a//0"), Error);

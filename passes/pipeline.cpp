@@ -19,49 +19,149 @@
 #include "passes/weights/compress.h"
 #include "passes/weights/scaled_results.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace circlet::passes {
 namespace {
 
-constexpr auto kPipeline = std::to_array<Pass>({
-    {"infer-shapes", inferShapes},
-    {"make-channels-last", makeChannelsLast},
-    {"drop-empty-inputs", dropEmptyInputs},
-    {"lower-random", lowerRandom},
-    {"lower-floats", lowerFloats},
-    {"relax-divisions", relaxDivisions},
-    {"simplify", simplify},
-    // What makes transposes comes before the layout, which removes them.
-    {"legalize-structure", legalizeStructure},
-    {"assign-layout", assignLayout},
-    {"simplify-structure", simplifyKeepingStructure},
-    // Integer kernels are matched while the model's 8-bit tensors still have their own types.
-    {"fold-quantization", foldQuantization},
-    {"lower-integers", lowerIntegers},
-    {"legalize", legalize},
-    {"fuse", fuseKeepingLegal},
-    {"repair-non-finite", repairNonFinite},
-    {"place", placeOnDevice},
-    {"compress-weights", compressWeights},
-    {"choose-forms", chooseForms},
-    {"separate-outputs", separateOutputs},
-    {"lower-shapes", lowerShapes},
-    {"legalize-shapes", legalize},
-    {"separate-size-outputs", separateOutputs},
-    {"copy-late-outputs", copyLateOutputs},
-    {"settle-empty-outputs", settleEmptyOutputs},
-    {"make-results-dynamic", makeResultsDynamic},
-    {"announce-late-shapes", announceLateShapes},
-    {"make-branches-dynamic", makeBranchesDynamic},
-    {"protect-shared-tensors", protectSharedTensors},
-    {"check-support", checkSupport},
+constexpr auto kPrepare = std::to_array<Pass>({
+    {"infer-shapes", inferShapes, "Solves the equalities between sizes that ops imply"},
+    {"make-channels-last", makeChannelsLast, "Applies `--nhwc`"},
+    {"drop-empty-inputs", dropEmptyInputs, "Leaves out empty inputs that cannot be fed"},
+    {"lower-random", lowerRandom, "Turns random draws into hashes of a seed"},
+    {"lower-floats", lowerFloats, "Computes other float types in f32"},
 });
+
+constexpr auto kOptimize = std::to_array<Pass>({
+    {"relax-divisions", relaxDivisions, "Turns divisions into products where that is safe"},
+    {"simplify", simplify, "Folds and merges ops"},
+    // What makes transposes comes before the layout, which removes them.
+    {"legalize-structure", legalizeStructure, "Applies the remedies that move axes"},
+    {"assign-layout", assignLayout, "Orders the axes so that the least data is transposed"},
+    {"simplify-structure", simplifyKeepingStructure, "Simplifies without undoing those remedies"},
+});
+
+constexpr auto kQuantize = std::to_array<Pass>({
+    // Integer kernels are matched while the model's 8-bit tensors still have their own types.
+    {"fold-quantization", foldQuantization, "Chooses integer kernels"},
+    {"lower-integers", lowerIntegers, "Computes other integer types in i32 or i64"},
+});
+
+constexpr auto kLegalize = std::to_array<Pass>({
+    {"legalize", legalize, "Applies a remedy to each node that the target rejects"},
+    {"fuse", fuseKeepingLegal, "Simplifies and fuses activations, where the target accepts it"},
+    {"repair-non-finite", repairNonFinite, "Guards kernels that mishandle infinity or NaN"},
+    {"place", placeOnDevice, "Applies `--profile`"},
+    {"compress-weights", compressWeights, "Applies `--weights`"},
+    {"choose-forms", chooseForms, "Gives each op its fastest form"},
+});
+
+// After lower-shapes, no pass may rebuild the graph: the builder drops `Node::sizes`.
+constexpr auto kLower = std::to_array<Pass>({
+    {"separate-outputs", separateOutputs, "Gives each output a tensor of its own"},
+    {"lower-shapes", lowerShapes, "Computes dynamic sizes in tensors"},
+    {"legalize-shapes", legalize, "Applies the remedies to that arithmetic"},
+});
+
+// These add nodes that compute nothing, so no pass may fold after them.
+constexpr auto kWorkarounds = std::to_array<Pass>({
+    {"make-results-dynamic", makeResultsDynamic, "Keeps the runtime from sizing a result early"},
+    // The passes since separate-outputs add outputs that are sizes, and readers of other outputs.
+    {"separate-size-outputs", separateOutputs, "Gives each output a tensor of its own again"},
+    {"copy-late-outputs", copyLateOutputs, "Copies outputs that are allocated during the run"},
+    {"settle-empty-outputs", settleEmptyOutputs, "Copies outputs that may be empty"},
+    {"announce-late-shapes", announceLateShapes, "Tells the runtime that data changed a shape"},
+    {"make-branches-dynamic", makeBranchesDynamic, "Makes each If dynamic from the start"},
+    {"protect-shared-tensors", protectSharedTensors, "Copies what would be overwritten too soon"},
+});
+
+constexpr auto kCheck = std::to_array<Pass>({
+    {"check-placement", checkPlacement, "Judges the final graph by the profile"},
+    {"check-support", checkSupport, "Reports what the target still rejects"},
+});
+
+constexpr auto kStages = std::to_array<Stage>({
+    {"prepare", kPrepare, "Every float has a type that the target computes in", findForeignFloat},
+    {"optimize", kOptimize, "No node is rejected for its axes, padding, groups or dilation",
+     findStructuralRejection},
+    {"quantize", kQuantize,
+     "No `quantize`, `dequantize` or `retag` is left, and the target takes the interface's types",
+     findUnloweredInteger},
+    {"legalize", kLegalize, "The target accepts every node", findRejection},
+    {"lower", kLower, "No `shape_expr` or `bind` is left, and each dynamic size has its tensor",
+     findUnloweredSize},
+    {"workarounds", kWorkarounds,
+     "The last two invariants still hold, and no two outputs share a tensor", findUnwritableNode},
+    {"check", kCheck, "The target accepts every node, or the model is refused", findRejection},
+});
+
+/// The stage whose passes are the last of `done`, or null.
+const Stage* completedStage(std::span<const Pass> done) {
+    const auto* stage = std::ranges::find_if(kStages, [&](const Stage& each) {
+        return done.size() >= each.passes.size() &&
+               std::ranges::equal(done.last(each.passes.size()), each.passes, {}, &Pass::name,
+                                  &Pass::name);
+    });
+    return stage == kStages.end() ? nullptr : stage;
+}
+
+/// Only the end of the pipeline shows it, so this tries the passes after `last` on a copy.
+bool isRefused(const Graph& graph, const Pass& last, const PassContext& context) {
+    if (context.diagnostics.blocked()) {
+        return true;
+    }
+    Diagnostics diagnostics;
+    try {
+        runPasses(pipeline().subspan(positionOf(last.name) + 1), graph,
+                  {context.target, diagnostics, context.options});
+    } catch (const Error& error) {
+        return error.reason() != Reason::InternalError;
+    }
+    return diagnostics.blocked();
+}
+
+void verifyAfter(std::span<const Pass> done, const Graph& graph, const PassContext& context) {
+    try {
+        verify(graph);
+    } catch (const Error& error) {
+        fail(Reason::InternalError, "after the pass '{}': {}", done.back().name, error.what());
+    }
+    const Stage* stage = completedStage(done);
+    const Finding violation = stage ? stage->findViolation(graph, context.target) : std::nullopt;
+    if (violation && !isRefused(graph, done.back(), context)) {
+        fail(Reason::InternalError, "the stage '{}' breaks its invariant at {}", stage->name,
+             *violation);
+    }
+}
 
 } // namespace
 
+std::span<const Stage> stages() {
+    return kStages;
+}
+
 std::span<const Pass> pipeline() {
-    return kPipeline;
+    static const std::vector<Pass> kPasses = [] {
+        std::vector<Pass> passes;
+        for (const Stage& stage : kStages) {
+            passes.insert(passes.end(), stage.passes.begin(), stage.passes.end());
+        }
+        return passes;
+    }();
+    return kPasses;
+}
+
+std::size_t positionOf(std::string_view passName) {
+    const auto pass = std::ranges::find(pipeline(), passName, &Pass::name);
+    if (pass == pipeline().end()) {
+        fail(Reason::BadUsage, "there is no pass '{}'; there are {}", passName,
+             fmt::join(std::views::transform(pipeline(), &Pass::name), ", "));
+    }
+    return pass - pipeline().begin();
 }
 
 std::set<std::string_view> optionalRuleNames() {
@@ -76,13 +176,18 @@ std::set<std::string_view> optionalRuleNames() {
     return names;
 }
 
-Graph runPasses(std::span<const Pass> passes, Graph graph, const PassContext& context) {
-    for (const Pass& pass : passes) {
+Graph runPasses(std::span<const Pass> passes, Graph graph, const PassContext& context,
+                bool verifyEach) {
+    for (std::size_t index = 0; index < passes.size(); ++index) {
+        const Pass& pass = passes[index];
         const auto run = [&] { graph = pass.run(std::move(graph), context); };
         if (context.statistics) {
             context.statistics->record(pass.name, run);
         } else {
             run();
+        }
+        if (verifyEach) {
+            verifyAfter(passes.first(index + 1), graph, context);
         }
     }
     verify(graph);

@@ -25,6 +25,7 @@ ExitCode runConvert(const Arguments& arguments);
 ExitCode runOps(const Arguments& arguments);
 ExitCode runVerify(const Arguments& arguments);
 ExitCode runDump(const Arguments& arguments);
+ExitCode runOpt(const Arguments& arguments);
 ExitCode runDiff(const Arguments& arguments);
 ExitCode runBatch(const Arguments& arguments);
 

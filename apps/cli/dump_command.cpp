@@ -8,6 +8,7 @@
 #include "apps/library/listing/text.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
+#include "ir/text/text.h"
 
 #include <iostream>
 #include <utility>
@@ -22,7 +23,7 @@ const Syntax kSyntax{
         {
             {"after", "PASS", "for an ONNX model, the last pass to run (default: import)"},
             {"summary", "", "count ops, bytes and multiply-adds by operator and by scope"},
-            {"format", "FORMAT", "text (the default), or dot for Graphviz"},
+            {"format", "FORMAT", "text (the default), dot for Graphviz, or ir for `circlet opt`"},
             kJsonFlag,
         },
     .takesModelOptions = true,
@@ -39,6 +40,9 @@ Examples:
 };
 
 void requireNoOptionForOnnx(const CommandLine& line) {
+    if (line.value("format") == "ir") {
+        fail(Reason::BadUsage, "--format ir is for ONNX models, and this file is converted");
+    }
     Arguments flags{"after"};
     for (const ModelOption& option : modelOptions()) {
         flags.emplace_back(option.name);
@@ -66,7 +70,8 @@ ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
     const auto [report, graph] = convertUpTo(line.value("after", kImportStep), options);
     std::cerr << diagnosticsText(report);
     if (!graph.outputs.empty() && !report.diagnostics.has(Severity::Invalid)) {
-        std::cout << textOf(listGraph(graph), line);
+        std::cout << (line.value("format") == "ir" ? toText(graph)
+                                                   : textOf(listGraph(graph), line));
     } else if (line.has("json")) {
         std::cout << failureJson(report);
     }
@@ -76,9 +81,9 @@ ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
 ExitCode dumpFile(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
     options.input = line.operands(1, "one file").front();
-    if (line.choice("format", {"text", "dot"}) == "dot" &&
-        (line.has("summary") || line.has("json"))) {
-        fail(Reason::BadUsage, "--format dot goes with neither --summary nor --json");
+    const std::string format = line.choice("format", {"text", "dot", "ir"});
+    if (format != "text" && (line.has("summary") || line.has("json"))) {
+        fail(Reason::BadUsage, "--format {} goes with neither --summary nor --json", format);
     }
     ExitCode code = ExitCode::Success;
     // The conversion shares the arena of the listing.

@@ -22,6 +22,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"profile", "Print a shipped accelerator profile", runProfile},
     {"verify", "Compare a converted file on its runtime with the ONNX model", runVerify},
     {"dump", "Print a converted file, or a model's IR, as text or as a drawing", runDump},
+    {"opt", "Run passes on the text of the IR, or list the passes and their rules", runOpt},
     {"diff", "Compare two converted files", runDiff},
     {"batch", "Convert many models, and compare the results with golden files", runBatch},
 });

@@ -11,10 +11,11 @@
 #include "ir/symbolic/symbol.h"
 #include "passes/layout/channels_last.h"
 #include "passes/pipeline.h"
+#include "passes/place/place.h"
 #include "passes/weights/compress.h"
 #include "passes/weights/weight_log.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
@@ -59,12 +60,7 @@ Passes passesUpTo(std::string_view step) {
     if (step == kImportStep) {
         return {};
     }
-    const auto last = std::ranges::find(all, step, &passes::Pass::name);
-    if (last == all.end()) {
-        fail(Reason::BadUsage, "there is no pass '{}'; there are {}, {}", step, kImportStep,
-             fmt::join(std::views::transform(all, &passes::Pass::name), ", "));
-    }
-    return {all.begin(), last + 1};
+    return all.first(passes::positionOf(step) + 1);
 }
 
 enum class Goal : std::uint8_t { File, Verdict, Graph };
@@ -82,17 +78,40 @@ public:
         }
     }
 
-    /// Whatever goes wrong ends up in the report.
     PartialConversion runTo(std::string_view step) && {
+        return reporting([&] {
+            Graph graph = transform(passesUpTo(step));
+            if (goal_ != Goal::Graph && report_.converted()) {
+                finish(graph);
+            }
+            return graph;
+        });
+    }
+
+    PartialConversion runOn(Graph graph, const std::vector<std::string>& passNames) && {
+        return reporting([&] {
+            std::vector<passes::Pass> wanted;
+            for (const std::string& name : passNames) {
+                wanted.push_back(passes::pipeline()[passes::positionOf(name)]);
+            }
+            if (const auto profile = checkOptions()) {
+                report_.placement.emplace(*profile, graph);
+                // The text does not say where an earlier run of `place` has put each node.
+                if (std::ranges::find(wanted, "place", &passes::Pass::name) == wanted.end()) {
+                    passes::assignSides(graph, passContext());
+                }
+            }
+            return runPasses(wanted, std::move(graph));
+        });
+    }
+
+private:
+    /// Whatever goes wrong ends up in the report.
+    PartialConversion reporting(const std::function<Graph()>& work) {
         const auto start = std::chrono::steady_clock::now();
         Graph graph;
         try {
-            withThreads(options_.threads, [&] {
-                graph = transform(passesUpTo(step));
-                if (goal_ != Goal::Graph && report_.converted()) {
-                    finish(graph);
-                }
-            });
+            withThreads(options_.threads, [&] { graph = work(); });
         } catch (...) {
             addCurrentException(report_.diagnostics);
         }
@@ -102,27 +121,38 @@ public:
         return {std::move(report_), std::move(graph)};
     }
 
-private:
     const checkers::Target& target() const { return checkers::targetNamed(options_.target); }
 
-    Graph transform(Passes wanted) {
+    /// Gives the profile, if they name one.
+    std::optional<checkers::Profile> checkOptions() const {
         requireWeightFormat(target(), options_.passes.weights);
-        const auto profile =
-            options_.profile.empty() ? std::nullopt : std::optional(readProfile(options_.profile));
+        return options_.profile.empty() ? std::nullopt
+                                        : std::optional(readProfile(options_.profile));
+    }
+
+    Graph transform(Passes wanted) {
+        const auto profile = checkOptions();
         Graph graph = importModel();
         if (report_.diagnostics.has(Severity::Invalid)) {
             return {};
         }
-        options_.passes.channelsLast = passes::selectImages(graph, options_.passes.channelsLast);
-        report_.channelsLast = options_.passes.channelsLast;
-
-        passes::PassContext context{target(), report_.diagnostics, options_.passes, &statistics_,
-                                    &weightLog_};
         if (profile && !report_.diagnostics.blocked()) {
-            context.placement = &report_.placement.emplace(*profile, report_.nodes);
+            report_.placement.emplace(*profile, report_.nodes);
         }
         // The passes run even after a refusal, to find the blockers that only the target knows of.
-        graph = passes::runPasses(wanted, std::move(graph), context);
+        return runPasses(wanted, std::move(graph));
+    }
+
+    passes::PassContext passContext() {
+        return {target(),        report_.diagnostics,
+                options_.passes, &statistics_,
+                &weightLog_,     report_.placement ? &*report_.placement : nullptr};
+    }
+
+    Graph runPasses(Passes wanted, Graph graph) {
+        options_.passes.channelsLast = passes::selectImages(graph, options_.passes.channelsLast);
+        report_.channelsLast = options_.passes.channelsLast;
+        graph = passes::runPasses(wanted, std::move(graph), passContext(), options_.verifyEach);
 
         // A warning can wait until the weights are written, but a refusal must come before.
         if (compresses() && report_.refusedLosses.contains(Reason::CompressedWeights)) {
@@ -251,6 +281,11 @@ ConvertReport check(const ConvertOptions& options) {
 
 PartialConversion convertUpTo(std::string_view step, const ConvertOptions& options) {
     return Conversion(options, Goal::Graph).runTo(step);
+}
+
+PartialConversion applyPasses(Graph graph, const std::vector<std::string>& passNames,
+                              const ConvertOptions& options) {
+    return Conversion(options, Goal::Graph).runOn(std::move(graph), passNames);
 }
 
 std::string_view outputExtension(const ConvertOptions& options) {

@@ -59,6 +59,10 @@ struct PartialConversion {
 /// leaves a placeholder.
 PartialConversion convertUpTo(std::string_view step, const ConvertOptions& options);
 
+/// Runs the named passes, in the order given, on a graph that is already imported.
+PartialConversion applyPasses(Graph graph, const std::vector<std::string>& passNames,
+                              const ConvertOptions& options);
+
 /// That of an output which the user has not named, such as `.circle`.
 std::string_view outputExtension(const ConvertOptions& options);
 

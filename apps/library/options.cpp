@@ -20,17 +20,6 @@ using enum ModelOption::Kind;
 using Words = ModelOption::Values;
 using Recorded = std::optional<Words>;
 
-/// For names that never hold a comma themselves.
-Words splitAtCommas(const Words& values) {
-    Words words;
-    boost::split(words, fmt::to_string(fmt::join(values, ",")),
-                 [](char letter) { return letter == ','; });
-    for (std::string& word : words) {
-        boost::trim(word);
-    }
-    return values.empty() ? Words() : words;
-}
-
 Recorded ifAny(const auto& words) {
     return words.empty() ? Recorded() : Words(words.begin(), words.end());
 }
@@ -145,9 +134,22 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"disable", Repeated, "RULE", "switch a rewrite off; --stats names those that fire",
      disableRules,
      [](const ConvertOptions& options) { return ifAny(options.passes.disabledRules); }},
+    {"verify-each", Switch, "",
+     "check the graph after each pass and stage, to find a fault in circlet",
+     [](const Words&, ConvertOptions& options) { options.verifyEach = true; }, nullptr},
 });
 
 } // namespace
+
+Words splitAtCommas(const Words& values) {
+    Words words;
+    boost::split(words, fmt::to_string(fmt::join(values, ",")),
+                 [](char letter) { return letter == ','; });
+    for (std::string& word : words) {
+        boost::trim(word);
+    }
+    return values.empty() ? Words() : words;
+}
 
 std::span<const ModelOption> modelOptions() {
     return kModelOptions;

@@ -12,9 +12,10 @@ struct ConvertOptions {
     std::string profile; ///< An accelerator's: the name of a shipped one, or a path.
     frontend::ImportOptions import;
     passes::PassOptions passes;
-    bool strict = false;  ///< Refuse every loss that has not been accepted.
-    bool package = false; ///< The output is an nnpackage directory.
-    int threads = 0;      ///< 0 for one on each core.
+    bool strict = false;     ///< Refuse every loss that has not been accepted.
+    bool package = false;    ///< The output is an nnpackage directory.
+    bool verifyEach = false; ///< Check the graph after each pass and each stage.
+    int threads = 0;         ///< 0 for one on each core.
     /// Hears, from any thread, of the step at work and of the share of the file that is written.
     std::function<void(std::string_view step, double done)> progress = [](auto, auto) {};
 };
@@ -37,5 +38,8 @@ struct ModelOption {
 };
 
 std::span<const ModelOption> modelOptions();
+
+/// For names that never hold a comma themselves.
+ModelOption::Values splitAtCommas(const ModelOption::Values& values);
 
 } // namespace circlet

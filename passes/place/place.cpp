@@ -1,5 +1,7 @@
 #include "passes/place/place.h"
 
+#include "ir/ops/sizes.h"
+#include "ir/ops/structure.h"
 #include "ir/support/parallel.h"
 #include "passes/forms/forms.h"
 
@@ -123,6 +125,22 @@ UnitSet mendableUnits(const Graph& graph, const Verdicts& verdicts, PassContext 
     return wanted;
 }
 
+/// For each node, whether it computes on the inputs' elements, and not only on sizes and weights.
+std::vector<bool> findDataNodes(const Graph& graph) {
+    std::vector<bool> found;
+    const auto isData = [&](Value operand) -> bool { return found[operand.node]; };
+    for (const Node& node : graph.nodes) {
+        found.push_back(node.op.is<InputOp>() || (!node.op.is<ShapeOfOp>() &&
+                                                  std::ranges::any_of(node.op.operands(), isData)));
+    }
+    return found;
+}
+
+void assignSide(Placement::Unit& unit, const Breaches& breaches) {
+    unit.breaches = breaches;
+    unit.side = breaches.empty() ? Side::Device : Side::Host;
+}
+
 void warnOfHost(const Placement::Unit& unit, const PassContext& context) {
     std::vector<std::string> parts;
     for (const Breach& breach : unit.breaches) {
@@ -158,13 +176,50 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
         placement.units[unit].mended = before.at(unit);
     }
 
-    for (const auto& [index, breaches] : judge(graph, context)) {
-        Placement::Unit& unit = placement.units[index];
-        unit.breaches = breaches;
-        unit.side = breaches.empty() ? Side::Device : Side::Host;
+    assignSides(graph, context);
+    for (const Placement::Unit& unit : placement.units) {
         if (unit.side == Side::Host) {
             warnOfHost(unit, context);
         }
+    }
+    placement.segments = segmentsOf(graph, placement, context.target);
+    return graph;
+}
+
+void assignSides(const Graph& graph, const PassContext& context) {
+    for (const auto& [index, breaches] : judge(graph, context)) {
+        assignSide(context.placement->units[index], breaches);
+    }
+}
+
+Graph checkPlacement(Graph graph, const PassContext& context) {
+    if (!context.placement) {
+        return graph;
+    }
+    Placement& placement = *context.placement;
+    const std::vector<bool> computesOnData = findDataNodes(graph);
+    // A profile would take a size, or a weight that is being unpacked, for an activation.
+    const auto isDataOrWeight = [&](Value operand) {
+        return computesOnData[operand.node] || checkers::isWeight(graph, operand);
+    };
+    Verdicts verdicts;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node& node = graph.node(id);
+        const std::size_t unit = placement.unitOf(node);
+        // The host's units keep their breaches, which speak of the model's own forms.
+        if (computesOnData[id] && std::ranges::all_of(node.op.operands(), isDataOrWeight) &&
+            isOperator(node, graph, context.target) && placement.units[unit].side == Side::Device &&
+            !placement.units[unit].isWhole) {
+            addNew(verdicts[unit], placement.profile.judge(node, graph));
+        }
+    }
+    std::erase_if(verdicts, [](const auto& verdict) { return verdict.second.empty(); });
+    if (verdicts.empty()) {
+        return graph;
+    }
+    for (const auto& [index, breaches] : verdicts) {
+        assignSide(placement.units[index], breaches);
+        warnOfHost(placement.units[index], context);
     }
     placement.segments = segmentsOf(graph, placement, context.target);
     return graph;

@@ -9,6 +9,13 @@ namespace circlet::passes {
 /// `context.placement`, and warns of each node that stays on the host.
 Graph placeOnDevice(Graph graph, const PassContext& context);
 
+/// Puts each unit on the side that its operators allow, as they are.
+void assignSides(const Graph& graph, const PassContext& context);
+
+/// Moves to the host each unit to which the later passes have added an operator that the profile
+/// rejects. Computing sizes and unpacking weights count for neither side.
+Graph checkPlacement(Graph graph, const PassContext& context);
+
 /// Other ways to compute a node. They know nothing of profiles: each is tried on a rejected node,
 /// and kept if the device and the target accept all that it makes.
 Rules deviceRemedies();

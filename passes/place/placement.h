@@ -35,6 +35,9 @@ public:
     /// The first units are `nodes`, in their order.
     Placement(checkers::Profile device, const std::vector<SourceNode>& nodes);
 
+    /// For a graph without its model: a unit for each origin, and no limits on ONNX ops.
+    Placement(checkers::Profile device, const Graph& graph);
+
     std::size_t unitOf(const Node& node) const;
     bool isOnDevice(const Node& node) const { return units[unitOf(node)].side == Side::Device; }
     double multiplyAdds(Side side) const;

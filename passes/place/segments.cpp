@@ -12,8 +12,12 @@ using Segments = std::vector<Placement::Segment>;
 Segments inTurns(Side first, const Graph& graph, const Placement& placement,
                  const checkers::Target& target) {
     Segments segments;
+    const auto isPlaced = [&](const Node& node, const Graph& owner) {
+        return isOperator(node, owner, target) &&
+               placement.units[placement.unitOf(node)].side != Side::Neither;
+    };
     const auto add = [&](std::size_t turn, const Node& node, const Graph& owner) {
-        if (isOperator(node, owner, target)) {
+        if (isPlaced(node, owner)) {
             segments[turn].units.insert(placement.unitOf(node));
             segments[turn].multiplyAdds += checkers::multiplyAddsOf(node, owner);
         }
@@ -25,7 +29,7 @@ Segments inTurns(Side first, const Graph& graph, const Placement& placement,
         for (const Value operand : node.dependencies()) {
             turn = std::max(turn, turns[operand.node]);
         }
-        if (!isOperator(node, graph, target)) {
+        if (!isPlaced(node, graph)) {
             continue;
         }
         const Side side = placement.units[placement.unitOf(node)].side;

@@ -155,6 +155,22 @@ def test_a_size_that_must_equal_one_that_may_be_zero(rng):
         check(model, *feeds, flags=["--dim", f"{name}=0..8"], targets=["litert"])
 
 
+def test_a_sum_over_nothing_keeps_its_bias(rng):
+    model = text_model("""g(float[2, n] a, float[n, 3] b) => (y) <float[3] bias = {1, -2, 3}> {
+        z = Gemm(a, b, bias)
+        y = Relu(z)
+    }""")
+    feeds = ({"a": random_array(rng, (2, n)), "b": random_array(rng, (n, 3))} for n in (0, 2, 0))
+    check(model, *feeds, targets=["litert"])
+
+
+def test_a_slice_of_a_dynamic_tensor_that_ends_at_zero(rng):
+    model = text_model("""g(float[2, n] x) => (y) <int64[1] zero = {0}> {
+        y = Slice(x, zero, zero, zero)
+    }""")
+    check(model, {"x": random_array(rng, (2, 3))})
+
+
 def test_a_target_that_takes_no_empty_input_says_so(tmp_path):
     model = text_model("g(float[n] x) => (y) { y = Relu(x) }")
     for target, warnings in [("onert", ["empty-input"]), ("litert", [])]:

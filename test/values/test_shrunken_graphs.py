@@ -374,3 +374,37 @@ def test_one_column_of_a_tensor_that_run_time_pads_may_crop(rng, dtype, shape):
             rest, y = Split<axis = -1>(padded, parts)
         }}"""
     check_text(rng, graph, {"pads": [1, 2]}, {"pads": [-1, 0]})
+
+
+def test_shape_that_a_loop_and_a_reshape_both_read(rng):
+    """The static nodes take over the memory of any tensor that onert frees too early."""
+    graph = """
+        g (int64[n] a, int64[n] b, float[4, 3, 4] x, float[4] row) => (copy, sums, shifted, image)
+          <int64 zero = {0}, float[1, 3, 1] weight = {0.5, -0.5, 0.8}> {
+            product = Mul(a, b)
+            copy = Identity(x)
+            sums = CumSum <exclusive = 1> (product, zero)
+            shifted = Add(copy, row)
+            image = Conv <strides = [3]> (copy, weight)
+        }"""
+    check_text(rng, graph, {"n": 3}, {"n": 2})
+
+
+@pytest.mark.parametrize(
+    "use", ["y = Slice(x, zero, zero, one)", "y, rest = Split <axis = 1> (x, sizes)"]
+)
+def test_slice_that_ends_at_zero(rng, use):
+    graph = f"""
+        g (float[n, 2] x) => (y)
+          <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[2] sizes = {{0, 2}}> {{ {use} }}"""
+    check_text(rng, graph, {"n": 2}, {"n": 3})
+
+
+def test_bias_of_a_product_over_an_empty_input(rng):
+    graph = """
+        g (float[n] x, float[n, 3] w) => (y) <float[3] bias = {0.7, 0.5, -0.5}> {
+            product = MatMul(x, w)
+            y = Sub(product, bias)
+        }"""
+    feeds = [{"x": random_array(rng, n), "w": random_array(rng, (n, 3))} for n in (3, 0)]
+    check(text_model(graph), *feeds, flags=["--dim", "n=0..3"], targets=["litert"])

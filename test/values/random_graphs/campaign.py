@@ -2,6 +2,7 @@
 
 import collections
 import multiprocessing
+import resource
 import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,6 +16,7 @@ from .trial import Verdict, worst_outcomes
 
 SEEDS_AT_ONCE = 20
 SECONDS_WITHOUT_PROGRESS = 900
+MAX_BYTES = 4 << 30
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ def try_together(seeds, keep=None, shrinks=True):
         yield Finding(seed, outcome.verdict, text, codes)
 
 
+def limit_memory():
+    """A runtime that reads a wild size then fails at once, and does not fill the machine."""
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+
+
 def try_with_alarm(seeds, keep, shrinks):
     """The alarm ends this process, even if it hangs within a library."""
     findings = []
@@ -71,7 +78,7 @@ def try_seeds(seeds, jobs, keep=None, shrinks=True):
 
     def in_own_process(group):
         if getattr(local, "pool", None) is None:
-            local.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            local.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), limit_memory)
             pools.append(local.pool)
         future = local.pool.submit(try_with_alarm, group, keep, shrinks)
         error = future.exception()

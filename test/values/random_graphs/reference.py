@@ -32,7 +32,7 @@ EXACT_IN_ONNXRUNTIME = {
     *(MOVES | MEASURES | CONTROL_FLOW | COMPARISONS),
     *("Add", "And", "ArgMax", "ArgMin", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"),
     *("Cast", "CastLike", "Mul", "NonZero", "Not", "OneHot", "Or", "ScatterElements", "ScatterND"),
-    *("Sub", "TopK", "Unique", "Xor"),
+    *("BitShift", "Range", "Sub", "TopK", "Unique", "Xor"),
 }
 EXACT_IN_NUMPY = {
     *("Abs", "Clip", "CumSum", "Div", "MatMul", "Max", "Min", "Mod", "Neg", "Pow", "ReduceL1"),
@@ -99,7 +99,7 @@ class Reference:
         return all(node.op_type in EXACT_IN_ONNXRUNTIME for node in nodes_within(self.nodes))
 
     def run_on_wide_integers(self, feed, first):
-        need(self.op in EXACT_IN_NUMPY and not self.is_nested and first.dtype.kind == "i")
+        need(self.op in EXACT_IN_NUMPY and not self.is_nested and first.dtype.kind in "iu")
         limits = np.iinfo(first.dtype)
         if self.op in SUMS:
             need((magnitudes(first) ** SUMS[self.op]).sum() < 0.99 * limits.max)

@@ -34,7 +34,7 @@ def peak(array):
 
 
 def is_wide(array):
-    return array.dtype.kind == "i" and peak(array) >= MAX_MAGNITUDE
+    return array.dtype.kind in "iu" and peak(array) >= MAX_MAGNITUDE
 
 
 def twice(examples):

@@ -95,6 +95,8 @@ def through_non_finite(g, x):
     need(not x.is_finite)
     for _ in range(g.between(0, 4)):
         x = maybe(g, x, *(ELEMENTWISE if g.chance(0.6) else OTHERS), probability=1)
+    if g.chance(0.1):
+        return elementwise.compare(g, x)
     if g.promise.may_output(x) and g.chance(0.6):
         x.readable = g.chance(0.3)
         return x

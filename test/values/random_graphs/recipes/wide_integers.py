@@ -4,7 +4,7 @@ import numpy as np
 from onnx import TensorProto
 
 from ..draft import INTEGER
-from ..tensor import need, peak
+from ..tensor import is_wide, need, peak
 from ..traits import Trait
 from . import elementwise, indexing, movement, reduction, sizes
 from .book import from_rank, recipe
@@ -20,7 +20,8 @@ FAMILIES = (
 
 
 @recipe(150, INTEGER, trait=Trait.WIDE_INTEGERS)
-def on_integers(g, x):
+def on_integers(g, _):
+    x = g.pick(INTEGER, where=lambda tensor: any(map(is_wide, tensor.examples)))
     return g.choose(*FAMILIES)(g, x)
 
 

@@ -20,6 +20,7 @@ from harness import (
     single_op,
 )
 from harness.large import save_with_holes
+from harness.listing import read_model
 from onnx import helper
 
 # The target, the format, and its bytes for each weight.
@@ -82,7 +83,10 @@ def test_compressed_weights(rng, tmp_path, target, weights, width):
     error = max(np.abs(stored[name] - exact[name]).max() for name in exact)
     assert conversion.report["weights"] == weights
     assert conversion.report["weight_error"] == pytest.approx(error, rel=1e-4)
-    assert conversion.report["bytes"] < 1.15 * width * sum(w.size for w in exact.values())
+    data = [
+        buffer.data for buffer in read_model(conversion.path).buffers if buffer.data is not None
+    ]
+    assert sum(map(len, data)) < 1.1 * width * sum(w.size for w in exact.values())
 
     image = random_array(rng, (1, 16, 4, 4))
     feeds = [{"ids": rng.integers(2000, size=shape), "image": image} for shape in [(2, 9), (1, 1)]]

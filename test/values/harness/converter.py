@@ -42,6 +42,8 @@ def convert(model, folder, target="onert", flags=()):
         source = Path(folder) / "model.onnx"
         onnx.save(model, source)
     path = Path(folder) / f"model{SUFFIXES.get(target, '.circle')}"
-    done = run_circlet("convert", source, "-o", path, "--target", target, "--json", *flags)
+    done = run_circlet(
+        "convert", source, "-o", path, "--target", target, "--json", "--verify-each", *flags
+    )
     assert done.returncode in (0, 1, 2), f"circlet ended with {done.returncode}: {done.stderr}"
     return Conversion(done.returncode, json.loads(done.stdout), done.stderr, path, target)

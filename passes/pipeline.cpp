@@ -17,7 +17,6 @@
 #include "passes/simplify/divisions.h"
 #include "passes/simplify/simplify.h"
 #include "passes/weights/compress.h"
-#include "passes/weights/scaled_results.h"
 
 #include <fmt/ranges.h>
 
@@ -37,34 +36,39 @@ constexpr auto kPrepare = std::to_array<Pass>({
 });
 
 constexpr auto kOptimize = std::to_array<Pass>({
-    {"relax-divisions", relaxDivisions, "Turns divisions into products where that is safe"},
-    {"simplify", simplify, "Folds and merges ops"},
+    {"relax-divisions", relaxDivisions, "Turns divisions into products where that is safe",
+     divisionRules},
+    {"simplify", simplify, "Folds and merges ops", simplifications},
     // What makes transposes comes before the layout, which removes them.
-    {"legalize-structure", legalizeStructure, "Applies the remedies that move axes"},
-    {"assign-layout", assignLayout, "Orders the axes so that the least data is transposed"},
-    {"simplify-structure", simplifyKeepingStructure, "Simplifies without undoing those remedies"},
+    {"legalize-structure", legalizeStructure, "Applies the remedies that move axes",
+     structuralRemedies},
+    {"assign-layout", assignLayout, "Orders the axes so that the least data is transposed",
+     layoutRules},
+    {"simplify-structure", simplifyKeepingStructure, "Simplifies without undoing those remedies",
+     simplifications},
 });
 
 constexpr auto kQuantize = std::to_array<Pass>({
     // Integer kernels are matched while the model's 8-bit tensors still have their own types.
-    {"fold-quantization", foldQuantization, "Chooses integer kernels"},
+    {"fold-quantization", foldQuantization, "Chooses integer kernels", quantizationRules},
     {"lower-integers", lowerIntegers, "Computes other integer types in i32 or i64"},
 });
 
 constexpr auto kLegalize = std::to_array<Pass>({
-    {"legalize", legalize, "Applies a remedy to each node that the target rejects"},
-    {"fuse", fuseKeepingLegal, "Simplifies and fuses activations, where the target accepts it"},
+    {"legalize", legalize, "Applies a remedy to each node that the target rejects", allRemedies},
+    {"fuse", fuseKeepingLegal, "Simplifies and fuses activations, where the target accepts it",
+     allSimplifications},
     {"repair-non-finite", repairNonFinite, "Guards kernels that mishandle infinity or NaN"},
-    {"place", placeOnDevice, "Applies `--profile`"},
-    {"compress-weights", compressWeights, "Applies `--weights`"},
-    {"choose-forms", chooseForms, "Gives each op its fastest form"},
+    {"place", placeOnDevice, "Applies `--profile`", placementRules},
+    {"compress-weights", compressWeights, "Applies `--weights`", compressionRules},
+    {"choose-forms", chooseForms, "Gives each op its fastest form", allForms},
 });
 
 // After lower-shapes, no pass may rebuild the graph: the builder drops `Node::sizes`.
 constexpr auto kLower = std::to_array<Pass>({
     {"separate-outputs", separateOutputs, "Gives each output a tensor of its own"},
     {"lower-shapes", lowerShapes, "Computes dynamic sizes in tensors"},
-    {"legalize-shapes", legalize, "Applies the remedies to that arithmetic"},
+    {"legalize-shapes", legalize, "Applies the remedies to that arithmetic", allRemedies},
 });
 
 // These add nodes that compute nothing, so no pass may fold after them.
@@ -164,22 +168,30 @@ std::size_t positionOf(std::string_view passName) {
     return pass - pipeline().begin();
 }
 
-std::set<std::string_view> optionalRuleNames() {
-    std::set<std::string_view> names{kIntegerKernelRule, kKernelRoundingRule, kDivisionRule};
-    for (const Rule& rule :
-         joined(joined(allSimplifications(), allForms()), resultScalingRules())) {
-        names.insert(rule.name);
+std::vector<ListedRule> allRules() {
+    std::vector<ListedRule> listed;
+    for (const Pass& pass : pipeline()) {
+        for (const Rule& rule : pass.rules ? pass.rules() : Rules()) {
+            auto known = std::ranges::find(listed, rule.name,
+                                           [](const ListedRule& each) { return each.rule.name; });
+            if (known == listed.end()) {
+                listed.push_back({rule, {pass.name}});
+            } else if (known->passes.back() != pass.name) {
+                known->rule = rule; // An early pass may use a remedy for only some of its reasons.
+                known->passes.push_back(pass.name);
+            }
+        }
     }
-    for (const Rule& rule : joined(deviceRemedies(), deviceSimplifications())) {
-        names.insert(rule.name);
-    }
-    return names;
+    return listed;
 }
 
 Graph runPasses(std::span<const Pass> passes, Graph graph, const PassContext& context,
                 bool verifyEach) {
     for (std::size_t index = 0; index < passes.size(); ++index) {
         const Pass& pass = passes[index];
+        if (context.rewriteLimit) {
+            context.rewriteLimit->runningPass = pass.name;
+        }
         const auto run = [&] { graph = pass.run(std::move(graph), context); };
         if (context.statistics) {
             context.statistics->record(pass.name, run);

@@ -9,6 +9,7 @@ struct Pass {
     std::string_view name;
     Graph (*run)(Graph graph, const PassContext& context);
     std::string_view summary;
+    Rules (*rules)() = nullptr; ///< Those that it may fire, if any.
 };
 
 /// Passes that together establish an invariant, unless the model is refused.
@@ -26,8 +27,13 @@ std::span<const Pass> pipeline();
 /// In the pipeline. Fails with a usage error that lists the names.
 std::size_t positionOf(std::string_view passName);
 
-/// The rules that the options can switch off.
-std::set<std::string_view> optionalRuleNames();
+struct ListedRule {
+    Rule rule;
+    std::vector<std::string_view> passes; ///< Those that may fire it.
+};
+
+/// Each rule of the pipeline once, in the order of first use.
+std::vector<ListedRule> allRules();
 
 /// Runs any passes, in the order given. Unless `context.diagnostics` is blocked after the whole
 /// pipeline, the target can run every node. With `verifyEach`, checks the types after each pass and

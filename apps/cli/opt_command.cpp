@@ -3,8 +3,11 @@
 #include "apps/cli/report_text.h"
 #include "apps/library/text_file.h"
 #include "ir/support/error.h"
+#include "ir/support/spelling.h"
 #include "ir/text/text.h"
+#include "passes/pipeline.h"
 
+#include <algorithm>
 #include <iostream>
 #include <sstream>
 
@@ -17,6 +20,7 @@ const Syntax kSyntax{
     .flags =
         {
             {"passes", "A,B", "the passes to run, in this order", 0, true},
+            {"rules", "R,S", "let only these rules fire", 0, true},
             {"stats", "", "print each pass's time and firings to standard error"},
             {"list", "TABLE", "print the stages, passes or rules, in Markdown"},
         },
@@ -57,10 +61,27 @@ void requireNoImportOption(const CommandLine& line) {
     }
 }
 
+passes::NameSet rulesNamed(const Arguments& names) {
+    Arguments known;
+    for (const passes::ListedRule& listed : passes::allRules()) {
+        known.emplace_back(listed.rule.name);
+    }
+    for (const std::string& name : names) {
+        if (std::ranges::find(known, name) == known.end()) {
+            fail(Reason::BadUsage, "there is no rule '{}'{}", name, suggestion(name, known));
+        }
+    }
+    return {names.begin(), names.end()};
+}
+
 ExitCode printTable(const CommandLine& line) {
     line.operands(0, "no file with --list");
-    const std::string table = line.choice("list", {"stages", "passes"});
-    std::cout << (table == "stages" ? stagesTable() : passesTable());
+    const std::string table = line.choice("list", {"stages", "passes", "rules"});
+    if (table == "stages") {
+        std::cout << stagesTable();
+    } else {
+        std::cout << (table == "passes" ? passesTable() : rulesTable());
+    }
     return ExitCode::Success;
 }
 
@@ -69,7 +90,8 @@ ExitCode transformText(const CommandLine& line) {
         return printTable(line);
     }
     requireNoImportOption(line);
-    const ConvertOptions options = line.modelOptions();
+    ConvertOptions options = line.modelOptions();
+    options.passes.onlyRules = rulesNamed(splitAtCommas(line.values("rules")));
     const auto [report, graph] = applyPasses(readGraph(line.operands(1, "one file").front()),
                                              splitAtCommas(line.values("passes")), options);
     std::cerr << diagnosticsText(report) << (line.has("stats") ? stepsText(report) : "");

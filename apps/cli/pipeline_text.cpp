@@ -7,9 +7,34 @@
 #include <ranges>
 
 namespace circlet::cli {
+namespace {
 
 using passes::Pass;
 using passes::Stage;
+
+std::string_view exactnessText(passes::Exactness exactness) {
+    if (exactness == passes::Exact) {
+        return "exact";
+    }
+    return exactness == passes::Rounds ? "rounds" : "narrows";
+}
+
+std::string kindText(const passes::Rule& rule) {
+    switch (rule.kind) {
+    case passes::RuleKind::Optimization:
+        return "optional";
+    case passes::RuleKind::Default:
+        return "optional, on at `-O0`";
+    case passes::RuleKind::Required:
+        return "required";
+    default:
+        const auto codeOf = [](Reason reason) { return describe(reason).code; };
+        return fmt::format("repairs `{}`",
+                           fmt::join(std::views::transform(rule.repairedReasons, codeOf), "`, `"));
+    }
+}
+
+} // namespace
 
 std::string stagesTable() {
     std::string text = "| Stage | Passes | Holds afterwards |\n|---|---|---|\n";
@@ -27,6 +52,15 @@ std::string passesTable() {
         for (const Pass& pass : stage.passes) {
             text += fmt::format("| `{}` | `{}` | {} |\n", stage.name, pass.name, pass.summary);
         }
+    }
+    return text;
+}
+
+std::string rulesTable() {
+    std::string text = "| Rule | Numbers | Kind | Passes |\n|---|---|---|---|\n";
+    for (const auto& [rule, passNames] : passes::allRules()) {
+        text += fmt::format("| `{}` | {} | {} | `{}` |\n", rule.name, exactnessText(rule.exactness),
+                            kindText(rule), fmt::join(passNames, "`, `"));
     }
     return text;
 }

@@ -7,5 +7,6 @@ namespace circlet::cli {
 
 std::string stagesTable();
 std::string passesTable();
+std::string rulesTable();
 
 } // namespace circlet::cli

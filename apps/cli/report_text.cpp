@@ -57,6 +57,19 @@ std::string deviceLine(const ConvertReport& report) {
     return report.placement ? fmt::format("  device  {}\n", placementLine(*report.placement)) : "";
 }
 
+std::string rewriteLimitLine(const passes::RewriteLimit& limit) {
+    const auto& [pass, rule, origin] = limit.last;
+    std::string line =
+        fmt::format("{} of at most {} optional rewrites fired", limit.fired, limit.limit);
+    if (limit.fired > 0) {
+        line += fmt::format("; the last was {} in {}", rule, pass);
+    }
+    if (!origin.op.empty()) {
+        line += fmt::format(", at {} '{}'", origin.op, origin.node);
+    }
+    return printable(line) + "\n";
+}
+
 std::string groupText(std::span<const Diagnostic> group, const ReasonInfo& info,
                       std::FILE* stream) {
     const bool isWarning = info.severity == Severity::Warning;
@@ -127,7 +140,7 @@ std::string diagnosticsText(const ConvertReport& report, std::FILE* stream) {
         text += groupText({first, last}, report.meaningOf(first->reason), stream);
         first = last;
     }
-    return text;
+    return text + (report.rewriteLimit ? rewriteLimitLine(*report.rewriteLimit) : "");
 }
 
 } // namespace circlet::cli

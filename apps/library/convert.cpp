@@ -71,6 +71,9 @@ public:
     Conversion(ConvertOptions options, Goal goal)
         : options_(std::move(options)), goal_(goal),
           statistics_([this](std::string_view step) { options_.progress(step, 0); }) {
+        if (options_.maxRewrites) {
+            report_.rewriteLimit = {.limit = *options_.maxRewrites};
+        }
         for (const Reason loss : allLosses()) {
             if (options_.strict && !options_.passes.accepts(loss)) {
                 report_.refusedLosses.insert(loss);
@@ -144,9 +147,13 @@ private:
     }
 
     passes::PassContext passContext() {
-        return {target(),        report_.diagnostics,
-                options_.passes, &statistics_,
-                &weightLog_,     report_.placement ? &*report_.placement : nullptr};
+        return {target(),
+                report_.diagnostics,
+                options_.passes,
+                &statistics_,
+                &weightLog_,
+                report_.placement ? &*report_.placement : nullptr,
+                report_.rewriteLimit ? &*report_.rewriteLimit : nullptr};
     }
 
     Graph runPasses(Passes wanted, Graph graph) {

@@ -31,7 +31,8 @@ struct ConvertReport {
     std::vector<passes::StepStatistics> steps;
     std::vector<SourceNode> nodes; ///< The ONNX model's, for `check` and for a profile.
     std::optional<passes::Placement> placement; ///< With a profile, if every node was imported.
-    std::set<Reason> refusedLosses;             ///< The warnings that `--strict` makes refusals.
+    std::optional<passes::RewriteLimit> rewriteLimit; ///< With `--max-rewrites`.
+    std::set<Reason> refusedLosses; ///< The warnings that `--strict` makes refusals.
 
     /// What a reason means in this conversion: a strict one refuses where others warn.
     ReasonInfo meaningOf(Reason reason) const;

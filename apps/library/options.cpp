@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <charconv>
 #include <map>
 #include <ranges>
 
@@ -51,7 +52,12 @@ void setLevel(const Words& values, ConvertOptions& options) {
 }
 
 void disableRules(const Words& values, ConvertOptions& options) {
-    const std::set<std::string_view> known = passes::optionalRuleNames();
+    std::set<std::string_view> known;
+    for (const passes::ListedRule& listed : passes::allRules()) {
+        if (listed.rule.isOptional()) {
+            known.insert(listed.rule.name);
+        }
+    }
     for (const std::string& rule : values) {
         if (!known.contains(rule)) {
             fail(Reason::BadUsage, "there is no rule '{}' to disable; there are {}", rule,
@@ -59,6 +65,20 @@ void disableRules(const Words& values, ConvertOptions& options) {
         }
     }
     options.passes.disabledRules = {values.begin(), values.end()};
+}
+
+void limitRewrites(const Words& values, ConvertOptions& options) {
+    const std::string& text = values.front();
+    std::int64_t count = 0;
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
+    if (problem != std::errc{} || end != text.data() + text.size() || count < 0) {
+        fail(Reason::BadUsage, "--max-rewrites takes a count, not '{}'", text);
+    }
+    options.maxRewrites = count;
+}
+
+Recorded recordRewriteLimit(const ConvertOptions& options) {
+    return options.maxRewrites ? Words{std::to_string(*options.maxRewrites)} : Recorded();
 }
 
 void acceptLosses(const Words& values, ConvertOptions& options) {
@@ -134,6 +154,8 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"disable", Repeated, "RULE", "switch a rewrite off; --stats names those that fire",
      disableRules,
      [](const ConvertOptions& options) { return ifAny(options.passes.disabledRules); }},
+    {"max-rewrites", Single, "N", "stop the optional rewrites after N, and name the last",
+     limitRewrites, recordRewriteLimit},
     {"verify-each", Switch, "",
      "check the graph after each pass and stage, to find a fault in circlet",
      [](const Words&, ConvertOptions& options) { options.verifyEach = true; }, nullptr},

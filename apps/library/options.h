@@ -12,10 +12,11 @@ struct ConvertOptions {
     std::string profile; ///< An accelerator's: the name of a shipped one, or a path.
     frontend::ImportOptions import;
     passes::PassOptions passes;
-    bool strict = false;     ///< Refuse every loss that has not been accepted.
-    bool package = false;    ///< The output is an nnpackage directory.
-    bool verifyEach = false; ///< Check the graph after each pass and each stage.
-    int threads = 0;         ///< 0 for one on each core.
+    bool strict = false;                     ///< Refuse every loss that has not been accepted.
+    bool package = false;                    ///< The output is an nnpackage directory.
+    std::optional<std::int64_t> maxRewrites; ///< How often the optional rules may fire in all.
+    bool verifyEach = false;                 ///< Check the graph after each pass and each stage.
+    int threads = 0;                         ///< 0 for one on each core.
     /// Hears, from any thread, of the step at work and of the share of the file that is written.
     std::function<void(std::string_view step, double done)> progress = [](auto, auto) {};
 };

@@ -90,9 +90,9 @@ Outcome multiplyJoinedTaps(const ConvOp& op, Rewriter& r) {
 
 Rules convolutionForms() {
     return {
-        {"depthwise-by-taps", sumWeightedTaps},
-        {"dilation-by-taps", convolveJoinedTaps},
-        {"convolution-by-product", multiplyJoinedTaps},
+        {"depthwise-by-taps", Rounds, sumWeightedTaps},
+        {"dilation-by-taps", Exact, convolveJoinedTaps},
+        {"convolution-by-product", Exact, multiplyJoinedTaps},
     };
 }
 

@@ -44,9 +44,9 @@ Outcome transposeFewestAxes(const TransposeOp& op, Rewriter& r) {
 
 Rules elementwiseForms() {
     return {
-        {"leaky-relu-by-products", leakyReluByProducts},
-        {"broadcast-inner-axes-first", broadcastInnerAxesFirst},
-        {"transpose-fewest-axes", transposeFewestAxes},
+        {"leaky-relu-by-products", Rounds, leakyReluByProducts},
+        {"broadcast-inner-axes-first", Exact, broadcastInnerAxesFirst},
+        {"transpose-fewest-axes", Exact, transposeFewestAxes},
     };
 }
 

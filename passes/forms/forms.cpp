@@ -25,7 +25,8 @@ double costOfNew(Value result, const Rewriter& r, std::set<NodeId>& counted) {
 }
 
 Rule whereFaster(Rule form, const Placement* placement) {
-    form.apply = [placement, build = form.apply](const Op& op, Rewriter& r) -> Outcome {
+    form.rewrite.apply = [placement, build = form.rewrite.apply](const Op& op,
+                                                                 Rewriter& r) -> Outcome {
         if (placement && placement->isOnDevice(r.root())) { // The costs are the host's.
             return std::nullopt;
         }
@@ -54,9 +55,7 @@ Graph chooseForms(Graph graph, const PassContext& context) {
     }
     Rules rules;
     for (const Rule& form : allForms()) {
-        if (context.options.allows(form.name)) {
-            rules.push_back(whereFaster(form, context.placement));
-        }
+        rules.push_back(whereFaster(form, context.placement));
     }
     return applyRules(std::move(graph), rules, context);
 }

@@ -79,9 +79,9 @@ Outcome softmaxAtRankFour(const SoftmaxOp& op, Rewriter& r) {
 
 Rules reductionForms() {
     return {
-        {"mean-by-dense", meanByDense},
-        {"mean-by-pool", meanByPool},
-        {"softmax-at-rank-four", softmaxAtRankFour},
+        {"mean-by-dense", Rounds, meanByDense},
+        {"mean-by-pool", Rounds, meanByPool},
+        {"softmax-at-rank-four", Exact, softmaxAtRankFour},
     };
 }
 

@@ -36,8 +36,17 @@ Graph assignOrders(Graph graph) {
 
 } // namespace
 
+Rules layoutRules() {
+    return {{"assign-layout", Exact, {}}};
+}
+
 Graph assignLayout(Graph graph, const PassContext& context) {
-    return context.options.optimize ? assignOrders(std::move(graph)) : std::move(graph);
+    const Rule rule = layoutRules().front();
+    if (!context.allows(rule)) {
+        return graph;
+    }
+    context.countFiring(rule, nullptr);
+    return assignOrders(std::move(graph));
 }
 
 } // namespace circlet::passes

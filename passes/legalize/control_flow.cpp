@@ -74,10 +74,10 @@ Outcome guardLoop(const WhileOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies controlFlowRemedies() {
+Rules controlFlowRemedies() {
     return {
-        {Reason::BranchShapes, {"make-results-dynamic", makeResultsDynamic}},
-        {Reason::ZeroIterations, {"guard-loop", guardLoop}},
+        {"make-results-dynamic", Exact, makeResultsDynamic, {Reason::BranchShapes}},
+        {"guard-loop", Exact, guardLoop, {Reason::ZeroIterations}},
     };
 }
 

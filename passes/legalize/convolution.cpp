@@ -201,20 +201,19 @@ Outcome copyWeights(const ConvOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies convolutionRemedies() {
+Rules convolutionRemedies() {
     return {
-        {Reason::SpatialRank, {"lift-conv-to-two-axes", liftToTwoAxes}},
-        {Reason::SpatialRank, {"convolve-planes", convolvePlanes}},
-        {Reason::ExplicitPadding, {"pad-before-conv", padFirst}},
-        {Reason::GroupedConvolution, {"make-depthwise", makeDepthwise}},
-        {Reason::GroupedConvolution, {"split-groups", splitGroups}},
-        {Reason::MissingBias, {"add-zero-bias", addZeroBias}},
-        {Reason::NoKernel, {"convolve-phases", convolvePhases}},
-        {Reason::KernelLimit, {"convolve-phases", convolvePhases}},
-        {Reason::KernelType, {"dense-by-sums", denseBySums}},
-        {Reason::KernelType, {"mat-mul-by-sums", matMulBySums}},
-        {Reason::ConstantOperand, {"copy-constant-operand", copyConstantOperand}},
-        {Reason::ConstantOperand, {"copy-weights", copyWeights}},
+        {"lift-conv-to-two-axes", Exact, liftToTwoAxes, {Reason::SpatialRank}},
+        {"convolve-planes", Rounds, convolvePlanes, {Reason::SpatialRank}},
+        {"pad-before-conv", Exact, padFirst, {Reason::ExplicitPadding}},
+        {"make-depthwise", Exact, makeDepthwise, {Reason::GroupedConvolution}},
+        {"split-groups", Exact, splitGroups, {Reason::GroupedConvolution}},
+        {"add-zero-bias", Exact, addZeroBias, {Reason::MissingBias}},
+        {"convolve-phases", Exact, convolvePhases, {Reason::NoKernel, Reason::KernelLimit}},
+        {"dense-by-sums", Exact, denseBySums, {Reason::KernelType}},
+        {"mat-mul-by-sums", Exact, matMulBySums, {Reason::KernelType}},
+        {"copy-constant-operand", Exact, copyConstantOperand, {Reason::ConstantOperand}},
+        {"copy-weights", Exact, copyWeights, {Reason::ConstantOperand}},
     };
 }
 

@@ -117,14 +117,13 @@ Outcome expandClamp(const ClampOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies elementwiseRemedies() {
+Rules elementwiseRemedies() {
     return {
-        {Reason::NoKernel, {"expand-unary", expandUnary}},
-        {Reason::KernelType, {"expand-unary", expandUnary}},
-        {Reason::NoKernel, {"expand-prelu", expandPRelu}},
-        {Reason::KernelType, {"expand-integer-binary", expandIntegerBinary}},
-        {Reason::KernelType, {"select-by-arithmetic", selectByArithmetic}},
-        {Reason::NoKernel, {"expand-clamp", expandClamp}},
+        {"expand-unary", Rounds, expandUnary, {Reason::NoKernel, Reason::KernelType}},
+        {"expand-prelu", Exact, expandPRelu, {Reason::NoKernel}},
+        {"expand-integer-binary", Exact, expandIntegerBinary, {Reason::KernelType}},
+        {"select-by-arithmetic", Exact, selectByArithmetic, {Reason::KernelType}},
+        {"expand-clamp", Exact, expandClamp, {Reason::NoKernel}},
     };
 }
 

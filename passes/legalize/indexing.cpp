@@ -76,21 +76,28 @@ Outcome updateBySelecting(const UpdateSliceOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies indexingRemedies() {
-    Remedies remedies{
-        {Reason::DynamicShape, {"take-static-count", takeStaticCount}},
-        {Reason::RuntimeBounds, {"take-static-count", takeStaticCount}},
-        {Reason::RankTooHigh, {"top-k-on-rows", topKOnRows}},
+Rules indexingRemedies() {
+    return {
+        {"take-static-count",
+         Exact,
+         takeStaticCount,
+         {Reason::DynamicShape, Reason::RuntimeBounds}},
+        {"top-k-on-rows", Exact, topKOnRows, {Reason::RankTooHigh}},
+        {"sum-by-scan",
+         Rounds,
+         sumByScan,
+         {Reason::NoKernel, Reason::KernelType, Reason::RankTooHigh, Reason::DynamicShape,
+          Reason::RuntimeBounds}},
+        {"update-by-selecting",
+         Exact,
+         updateBySelecting,
+         {Reason::NoKernel, Reason::KernelType, Reason::RankTooHigh, Reason::DynamicShape,
+          Reason::RuntimeBounds}},
+        {"top-k-by-network",
+         Exact,
+         topKByNetwork,
+         {Reason::NoKernel, Reason::DynamicShape, Reason::RuntimeBounds}},
     };
-    for (const Reason reason : {Reason::NoKernel, Reason::KernelType, Reason::RankTooHigh,
-                                Reason::DynamicShape, Reason::RuntimeBounds}) {
-        remedies.push_back({reason, {"sum-by-scan", sumByScan}});
-        remedies.push_back({reason, {"update-by-selecting", updateBySelecting}});
-    }
-    for (const Reason reason : {Reason::NoKernel, Reason::DynamicShape, Reason::RuntimeBounds}) {
-        remedies.push_back({reason, {"top-k-by-network", topKByNetwork}});
-    }
-    return remedies;
 }
 
 } // namespace circlet::passes

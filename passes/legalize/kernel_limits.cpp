@@ -76,11 +76,11 @@ Outcome concatHalves(const ConcatOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies kernelLimitRemedies() {
+Rules kernelLimitRemedies() {
     return {
-        {Reason::KernelLimit, {"gather-windows", gatherWindows}},
-        {Reason::KernelLimit, {"split-channels", splitChannels}},
-        {Reason::KernelLimit, {"concat-halves", concatHalves}},
+        {"gather-windows", Exact, gatherWindows, {Reason::KernelLimit}},
+        {"split-channels", Exact, splitChannels, {Reason::KernelLimit}},
+        {"concat-halves", Exact, concatHalves, {Reason::KernelLimit}},
     };
 }
 

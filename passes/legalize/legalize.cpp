@@ -3,11 +3,10 @@
 #include "ir/ops/network.h"
 
 namespace circlet::passes {
-namespace {
 
-Remedies allRemedies(const PassOptions& options) {
-    Remedies remedies;
-    // The remedies for single ops come before the two families that apply to any.
+Rules allRemedies() {
+    Rules remedies;
+    // The remedies for single ops come before the families that apply to any.
     for (const auto family : {
              controlFlowRemedies,
              convolutionRemedies,
@@ -21,13 +20,13 @@ Remedies allRemedies(const PassOptions& options) {
              reductionRemedies,
              substituteRemedies,
              rankRemedies,
+             typeRemedies,
+             wideIntegerRemedies,
          }) {
         remedies = joined(std::move(remedies), family());
     }
-    return joined(std::move(remedies), typeRemedies(options));
+    return remedies;
 }
-
-} // namespace
 
 bool isStructural(Reason reason) {
     using enum Reason;
@@ -35,36 +34,24 @@ bool isStructural(Reason reason) {
            reason == GroupedConvolution || reason == Dilation;
 }
 
-Graph applyRemedies(Graph graph, const Remedies& remedies, const PassContext& context) {
-    const auto repair = [&](const Op& op, Rewriter& r) -> Outcome {
-        const auto rejection = checkers::select(r.root(), r.graph(), context.target).rejection;
-        if (!rejection) {
-            return std::nullopt;
+Rules structuralRemedies() {
+    Rules remedies = allRemedies();
+    for (Rule& remedy : remedies) {
+        // A transposed convolution becomes a plain one between reshapes and transposes.
+        if (remedy.rewrite.rootOps != std::vector{&opInfo<ConvTransposeOp>()}) {
+            std::erase_if(remedy.repairedReasons, std::not_fn(isStructural));
         }
-        for (const Remedy& remedy : remedies) {
-            if (remedy.reason == rejection->reason && remedy.rule.isFor(op)) {
-                if (Outcome outcome = remedy.rule.apply(op, r)) {
-                    outcome.credit = remedy.rule.name;
-                    return outcome;
-                }
-            }
-        }
-        return std::nullopt;
-    };
-    return applyRules(std::move(graph), {{"legalize", repair}}, context);
+    }
+    std::erase_if(remedies, [](const Rule& remedy) { return remedy.repairedReasons.empty(); });
+    return remedies;
 }
 
 Graph legalizeStructure(Graph graph, const PassContext& context) {
-    // A transposed convolution becomes a plain one between reshapes and transposes.
-    Remedies remedies = allRemedies(context.options);
-    std::erase_if(remedies, [](const Remedy& remedy) {
-        return !isStructural(remedy.reason) && remedy.rule.rootOp != &opInfo<ConvTransposeOp>();
-    });
-    return applyRemedies(std::move(graph), remedies, context);
+    return applyRules(std::move(graph), structuralRemedies(), context);
 }
 
 Graph legalize(Graph graph, const PassContext& context) {
-    return applyRemedies(std::move(graph), allRemedies(context.options), context);
+    return applyRules(std::move(graph), allRemedies(), context);
 }
 
 } // namespace circlet::passes

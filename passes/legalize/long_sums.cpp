@@ -165,13 +165,13 @@ Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies longSumRemedies() {
+Rules longSumRemedies() {
     return {
-        {Reason::KernelLimit, {"reduce-in-stages", reduceInStages}},
-        {Reason::KernelLimit, {"expand-softmax", expandSoftmax}},
-        {Reason::KernelLimit, {"multiply-in-stages", multiplyInStages}},
-        {Reason::KernelLimit, {"dense-in-stages", denseInStages}},
-        {Reason::KernelLimit, {"convolve-in-stages", convolveInStages}},
+        {"reduce-in-stages", Rounds, reduceInStages, {Reason::KernelLimit}},
+        {"expand-softmax", Rounds, expandSoftmax, {Reason::KernelLimit, Reason::DynamicShape}},
+        {"multiply-in-stages", Rounds, multiplyInStages, {Reason::KernelLimit}},
+        {"dense-in-stages", Rounds, denseInStages, {Reason::KernelLimit}},
+        {"convolve-in-stages", Rounds, convolveInStages, {Reason::KernelLimit}},
     };
 }
 

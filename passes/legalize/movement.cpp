@@ -64,13 +64,14 @@ Outcome broadcastByAdding(const BroadcastOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies movementRemedies() {
+Rules movementRemedies() {
     return {
-        {Reason::RuntimeBounds, {"slice-by-gather", sliceByGather}},
-        {Reason::RuntimeBounds, {"pad-by-concat", padByConcat}},
-        {Reason::KernelType, {"pad-by-concat", padByConcat}},
-        {Reason::EmptyTensor, {"pad-by-concat", padByConcat}},
-        {Reason::KernelType, {"broadcast-by-adding", broadcastByAdding}},
+        {"slice-by-gather", Exact, sliceByGather, {Reason::RuntimeBounds}},
+        {"pad-by-concat",
+         Exact,
+         padByConcat,
+         {Reason::RuntimeBounds, Reason::KernelType, Reason::EmptyTensor}},
+        {"broadcast-by-adding", Exact, broadcastByAdding, {Reason::KernelType}},
     };
 }
 

@@ -131,14 +131,14 @@ Outcome poolAsFloats(const PoolOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies poolingRemedies() {
+Rules poolingRemedies() {
     return {
-        {Reason::SpatialRank, {"lift-pool-to-two-axes", liftToTwoAxes}},
-        {Reason::SpatialRank, {"pool-axis-by-axis", poolAxisByAxis}},
-        {Reason::ExplicitPadding, {"pad-before-pool", padFirst}},
-        {Reason::Dilation, {"pool-by-slices", poolBySlices}},
-        {Reason::KernelLimit, {"average-in-stages", averageInStages}},
-        {Reason::KernelType, {"pool-as-floats", poolAsFloats}},
+        {"lift-pool-to-two-axes", Exact, liftToTwoAxes, {Reason::SpatialRank}},
+        {"pool-axis-by-axis", Rounds, poolAxisByAxis, {Reason::SpatialRank}},
+        {"pad-before-pool", Rounds, padFirst, {Reason::ExplicitPadding}},
+        {"pool-by-slices", Rounds, poolBySlices, {Reason::Dilation}},
+        {"average-in-stages", Rounds, averageInStages, {Reason::KernelLimit}},
+        {"pool-as-floats", Exact, poolAsFloats, {Reason::KernelType}},
     };
 }
 

@@ -169,26 +169,22 @@ Outcome mergeReshapes(const ReshapeOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies rankRemedies() {
-    Remedies remedies;
-    for (Rule& rule : Rules{
-             {"merge-elementwise-axes", mergeElementwiseAxes},
-             {"merge-transpose-axes", mergeTransposeAxes},
-             {"slice-axis-by-axis", sliceAxisByAxis},
-             {"pad-axis-by-axis", padAxisByAxis},
-             {"broadcast-axis-by-axis", broadcastAxisByAxis},
-             {"reduce-axis-by-axis", reduceAxisByAxis},
-             {"concat-on-three-axes", concatOnThreeAxes},
-             {"gather-on-three-axes", gatherOnThreeAxes},
-             {"arg-reduce-on-three-axes", argReduceOnThreeAxes},
-             {"softmax-on-rows", softmaxOnRows},
-             {"dense-on-rows", denseOnRows},
-             {"merge-batch-axes", mergeBatchAxes},
-             {"merge-reshapes", mergeReshapes},
-         }) {
-        remedies.push_back({Reason::RankTooHigh, std::move(rule)});
-    }
-    return remedies;
+Rules rankRemedies() {
+    return {
+        {"merge-elementwise-axes", Exact, mergeElementwiseAxes, {Reason::RankTooHigh}},
+        {"merge-transpose-axes", Exact, mergeTransposeAxes, {Reason::RankTooHigh}},
+        {"slice-axis-by-axis", Exact, sliceAxisByAxis, {Reason::RankTooHigh}},
+        {"pad-axis-by-axis", Exact, padAxisByAxis, {Reason::RankTooHigh}},
+        {"broadcast-axis-by-axis", Exact, broadcastAxisByAxis, {Reason::RankTooHigh}},
+        {"reduce-axis-by-axis", Rounds, reduceAxisByAxis, {Reason::RankTooHigh}},
+        {"concat-on-three-axes", Exact, concatOnThreeAxes, {Reason::RankTooHigh}},
+        {"gather-on-three-axes", Exact, gatherOnThreeAxes, {Reason::RankTooHigh}},
+        {"arg-reduce-on-three-axes", Exact, argReduceOnThreeAxes, {Reason::RankTooHigh}},
+        {"softmax-on-rows", Exact, softmaxOnRows, {Reason::RankTooHigh}},
+        {"dense-on-rows", Exact, denseOnRows, {Reason::RankTooHigh}},
+        {"merge-batch-axes", Exact, mergeBatchAxes, {Reason::RankTooHigh}},
+        {"merge-reshapes", Exact, mergeReshapes, {Reason::RankTooHigh}},
+    };
 }
 
 } // namespace circlet::passes

@@ -41,22 +41,13 @@ Outcome moveAxisLast(const SoftmaxOp& op, Rewriter& r) {
     return moveAxis(r.add(SoftmaxOp{moved, moved.rank() - 1, op.log}), -1, op.axis);
 }
 
-Outcome expandLogSoftmax(const SoftmaxOp& op, Rewriter& r) {
-    if (!op.log) {
-        return std::nullopt;
-    }
-    const Expr shifted = r[op.input] - reduce(ReduceKind::Max, r[op.input], {op.axis});
-    return shifted - log(reduce(ReduceKind::Sum, exp(shifted), {op.axis}));
-}
-
 } // namespace
 
-Remedies reductionRemedies() {
+Rules reductionRemedies() {
     return {
-        {Reason::NoKernel, {"minimum-by-maximum", minimumByMaximum}},
-        {Reason::KernelType, {"mean-by-sum", meanBySum}},
-        {Reason::AxisNotLast, {"move-axis-last", moveAxisLast}},
-        {Reason::DynamicShape, {"expand-log-softmax", expandLogSoftmax}},
+        {"minimum-by-maximum", Exact, minimumByMaximum, {Reason::NoKernel}},
+        {"mean-by-sum", Rounds, meanBySum, {Reason::KernelType}},
+        {"move-axis-last", Exact, moveAxisLast, {Reason::AxisNotLast}},
     };
 }
 

@@ -56,11 +56,11 @@ Outcome captureCondition(const IfOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies substituteRemedies() {
+Rules substituteRemedies() {
     return {
-        {Reason::NoKernel, {"substitute-unary", substituteUnary}},
-        {Reason::NoKernel, {"all-by-any", allByAny}},
-        {Reason::ConstantOperand, {"capture-condition", captureCondition}},
+        {"substitute-unary", Rounds, substituteUnary, {Reason::NoKernel}},
+        {"all-by-any", Exact, allByAny, {Reason::NoKernel}},
+        {"capture-condition", Exact, captureCondition, {Reason::ConstantOperand}},
     };
 }
 

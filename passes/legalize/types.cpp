@@ -101,15 +101,12 @@ Outcome computeInAccepted32Bits(const Op& op, Rewriter& r) {
 
 } // namespace
 
-Remedies typeRemedies(const PassOptions& options) {
-    Remedies remedies{
-        {Reason::KernelType, {"compute-in-wider-type", computeInWiderType}},
-        {Reason::KernelType, {"compute-in-32-bits", computeInProved32Bits}},
+Rules typeRemedies() {
+    return {
+        {"compute-in-wider-type", Exact, computeInWiderType, {Reason::KernelType}},
+        {"compute-in-32-bits", Exact, computeInProved32Bits, {Reason::KernelType}},
+        {"narrow-to-32-bits", Narrows, computeInAccepted32Bits, {Reason::KernelType}},
     };
-    if (options.accepts(Reason::NarrowedType)) {
-        remedies.push_back({Reason::KernelType, {"narrow-to-32-bits", computeInAccepted32Bits}});
-    }
-    return joined(std::move(remedies), wideIntegerRemedies());
 }
 
 } // namespace circlet::passes

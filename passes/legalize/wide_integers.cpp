@@ -178,13 +178,13 @@ Outcome divideByDigits(const BinaryOp& op, Rewriter& r) {
 
 } // namespace
 
-Remedies wideIntegerRemedies() {
+Rules wideIntegerRemedies() {
     return {
-        {Reason::KernelType, {"move-halves", moveHalves}},
-        {Reason::KernelType, {"reduce-halves", reduceHalves}},
-        {Reason::KernelType, {"find-extreme", findExtreme}},
-        {Reason::KernelType, {"sort-halves", sortHalves}},
-        {Reason::KernelType, {"divide-by-digits", divideByDigits}},
+        {"move-halves", Exact, moveHalves, {Reason::KernelType}},
+        {"reduce-halves", Exact, reduceHalves, {Reason::KernelType}},
+        {"find-extreme", Exact, findExtreme, {Reason::KernelType}},
+        {"sort-halves", Exact, sortHalves, {Reason::KernelType}},
+        {"divide-by-digits", Exact, divideByDigits, {Reason::KernelType}},
     };
 }
 

@@ -79,7 +79,8 @@ bool areNewNodesAccepted(Value value, const GraphView& graph, const PassContext&
 Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
     Rules rules;
     const auto add = [&](Rule rule, bool needsRejection) {
-        rule.apply = [&, needsRejection, build = rule.apply](const Op& op, Rewriter& r) -> Outcome {
+        rule.rewrite.apply = [&, needsRejection,
+                              build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
             if (!wanted.contains(context.placement->unitOf(r.root())) ||
                 r.root().types.size() != 1) {
                 return std::nullopt;
@@ -93,9 +94,7 @@ Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
                        ? outcome
                        : std::nullopt;
         };
-        if (context.options.allows(rule.name)) {
-            rules.push_back(std::move(rule));
-        }
+        rules.push_back(std::move(rule));
     };
     for (const Rule& rule : deviceSimplifications()) {
         add(rule, false);
@@ -107,8 +106,7 @@ Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
 }
 
 /// The rejected units that rewriting gets onto the device. The others are best left as they are.
-UnitSet mendableUnits(const Graph& graph, const Verdicts& verdicts, PassContext context) {
-    context.statistics = nullptr;
+UnitSet mendableUnits(const Graph& graph, const Verdicts& verdicts, const PassContext& context) {
     UnitSet wanted;
     for (const auto& [unit, breaches] : verdicts) {
         if (!breaches.empty() && context.placement->units[unit].asWritten.empty()) {
@@ -164,13 +162,17 @@ bool isOperator(const Node& node, const GraphView& graph, const checkers::Target
            !(cast && checkers::isWeight(graph, cast->input));
 }
 
+Rules placementRules() {
+    return joined(joined(deviceSimplifications(), deviceRemedies()), allForms());
+}
+
 Graph placeOnDevice(Graph graph, const PassContext& context) {
     if (!context.placement) {
         return graph;
     }
     Placement& placement = *context.placement;
     const Verdicts before = judge(graph, context);
-    const UnitSet mendable = mendableUnits(graph, before, context);
+    const UnitSet mendable = mendableUnits(graph, before, context.forTrial());
     graph = rewrite(std::move(graph), mendable, context);
     for (const std::size_t unit : mendable) {
         placement.units[unit].mended = before.at(unit);

@@ -21,6 +21,8 @@ Graph checkPlacement(Graph graph, const PassContext& context);
 Rules deviceRemedies();
 /// As those, but tried on accepted nodes too, so each must make the graph simpler.
 Rules deviceSimplifications();
+/// Both kinds, and the forms, which serve as remedies too.
+Rules placementRules();
 
 /// Whether the node is computed when the model runs, and is more than the unpacking of weights.
 bool isOperator(const Node& node, const GraphView& graph, const checkers::Target& target);

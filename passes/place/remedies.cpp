@@ -75,7 +75,7 @@ Outcome denseAsConv(const DenseOp& op, Rewriter& r) {
 
 /// Computes the op with `axis` in the channels' place.
 Rule withChannelsFrom(int axis) {
-    return {"move-axes", [axis](const Op& op, Rewriter& r) -> Outcome {
+    return {"move-axes", Exact, [axis](const Op& op, Rewriter& r) -> Outcome {
                 const int rank = r.type().rank();
                 const Layout layout = op.traits().layout;
                 if (axis >= rank - 1 || !sharesAxes(op, r) ||
@@ -134,7 +134,7 @@ Outcome padWithZeros(const PoolOp& op, Rewriter& r) {
 } // namespace
 
 Rules deviceRemedies() {
-    Rules rules{{"raise-rank", raiseRank}, {"dense-as-conv", denseAsConv}};
+    Rules rules{{"raise-rank", Exact, raiseRank}, {"dense-as-conv", Exact, denseAsConv}};
     for (int axis = 1; axis < kVolumeRank - 1; ++axis) {
         rules.push_back(withChannelsFrom(axis));
     }
@@ -143,9 +143,8 @@ Rules deviceRemedies() {
 
 Rules deviceSimplifications() {
     return {
-        {"merge-moves", mergeMoves<ReshapeOp>},
-        {"merge-moves", mergeMoves<TransposeOp>},
-        {"pad-with-zeros", padWithZeros},
+        {"merge-moves", Exact, {mergeMoves<ReshapeOp>, mergeMoves<TransposeOp>}},
+        {"pad-with-zeros", Exact, padWithZeros},
     };
 }
 

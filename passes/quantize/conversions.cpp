@@ -173,20 +173,20 @@ Outcome mergeRetags(const RetagOp& op, Rewriter& r) {
 
 Rules conversionRules() {
     return {
-        {"merge-retags", mergeRetags},
-        {"use-quantize-kernel", useQuantizeKernel},
-        {"use-dequantize-kernel", useDequantizeKernel},
-        {"dequantize-first", dequantizeFirst},
-        {kKernelRoundingRule, roundByKernels},
-        {"round-in-floats", roundInFloats},
+        {"merge-retags", Exact, mergeRetags, RuleKind::Required},
+        {"use-quantize-kernel", Rounds, useQuantizeKernel, RuleKind::Required},
+        {"use-dequantize-kernel", Exact, useDequantizeKernel, RuleKind::Required},
+        {"dequantize-first", Exact, dequantizeFirst, RuleKind::Required},
+        {"round-by-kernels", Rounds, roundByKernels},
+        {"round-in-floats", Exact, roundInFloats, RuleKind::Required},
     };
 }
 
-Remedies quantizationRemedies() {
+Rules quantizationRemedies() {
     return {
-        {Reason::NoKernel, {"expand-quantize", expandQuantize}},
-        {Reason::NoKernel, {"expand-dequantize", expandDequantize}},
-        {Reason::NoKernel, {"expand-retag", expandRetag}},
+        {"expand-quantize", Exact, expandQuantize, {Reason::NoKernel}},
+        {"expand-dequantize", Exact, expandDequantize, {Reason::NoKernel}},
+        {"expand-retag", Exact, expandRetag, {Reason::NoKernel}},
     };
 }
 

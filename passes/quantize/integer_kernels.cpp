@@ -339,7 +339,10 @@ Outcome useIntegerKernel(const QuantizeOp& op, Rewriter& r) {
 } // namespace
 
 Rules integerKernelRules() {
-    return {{kIntegerKernelRule, useIntegerKernel}};
+    // -O0 keeps the kernels: an NPU has no others.
+    return {
+        {"use-integer-kernel", Rounds, useIntegerKernel, RuleKind::Default},
+    };
 }
 
 } // namespace circlet::passes

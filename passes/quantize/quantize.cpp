@@ -29,6 +29,7 @@ std::int64_t countNodes(const Graph& graph, Holds holds) {
 struct Attempt {
     Graph graph;
     std::vector<FloatIsland> islands;
+    std::optional<DType> storage;
 
     /// The ops that stay in floats, then the conversions that have no kernel.
     std::pair<std::int64_t, std::int64_t> cost() const {
@@ -40,34 +41,32 @@ struct Attempt {
     }
 };
 
-Attempt chooseKernels(Graph graph, const PassContext& context) {
-    // -O0 keeps the kernels: an NPU has no others.
-    if (!context.options.disabledRules.contains(kIntegerKernelRule)) {
-        graph = applyRules(std::move(graph), integerKernelRules(), context);
+/// Without a `storage`, the model's own types stay.
+Attempt chooseKernels(Graph graph, std::optional<DType> storage, const PassContext& context) {
+    if (storage) {
+        graph = applyRules(std::move(graph), signednessRules(*storage), context);
     }
+    graph = applyRules(std::move(graph), integerKernelRules(), context);
     std::vector<FloatIsland> islands = findFloatIslands(graph);
-    Rules conversions = conversionRules();
-    std::erase_if(conversions, [&](const Rule& rule) {
-        return rule.name == kKernelRoundingRule && !context.options.allows(rule.name);
-    });
-    return {applyRules(std::move(graph), conversions, context), std::move(islands)};
+    return {applyRules(std::move(graph), conversionRules(), context), std::move(islands), storage};
 }
 
 /// Runtimes have their kernels for u8 or for i8, and want one type for all operands. The model's
 /// own types stay unless another choice gains something.
 Attempt chooseStorage(const Graph& graph, const PassContext& context) {
-    Attempt best = chooseKernels(graph, context);
+    // A limit on rewrites must not sway the choice, or a higher one would not extend a lower one.
+    const PassContext trial = context.rewriteLimit ? context.forTrial() : context;
+    Attempt best = chooseKernels(graph, std::nullopt, trial);
     for (const DType storage : {DType::U8, DType::I8}) {
         if (best.cost() == std::pair<std::int64_t, std::int64_t>(0, 0)) {
             break;
         }
-        Attempt attempt =
-            chooseKernels(applyRules(graph, signednessRules(storage), context), context);
+        Attempt attempt = chooseKernels(graph, storage, trial);
         if (attempt.cost() < best.cost()) {
             best = std::move(attempt);
         }
     }
-    return best;
+    return context.rewriteLimit ? chooseKernels(graph, best.storage, context) : std::move(best);
 }
 
 void report(const FloatIsland& island, const PassContext& context) {
@@ -86,6 +85,15 @@ void report(const FloatIsland& island, const PassContext& context) {
 
 } // namespace
 
+Rules quantizationRules() {
+    Rules rules = joined(storedWeightRules(), signednessRules(DType::U8));
+    for (const auto step :
+         {integerKernelRules, conversionRules, quantizationRemedies, resultScalingRules}) {
+        rules = joined(std::move(rules), step());
+    }
+    return rules;
+}
+
 Graph foldQuantization(Graph graph, const PassContext& context) {
     if (countNodes(graph, isConversion) == 0) {
         return graph;
@@ -95,8 +103,8 @@ Graph foldQuantization(Graph graph, const PassContext& context) {
     for (const FloatIsland& island : chosen.islands) {
         report(island, context);
     }
-    graph = applyRemedies(std::move(chosen.graph), quantizationRemedies(), context);
-    return scaleLayerResults(std::move(graph), context);
+    graph = applyRules(std::move(chosen.graph), quantizationRemedies(), context);
+    return applyRules(std::move(graph), resultScalingRules(), context);
 }
 
 } // namespace circlet::passes

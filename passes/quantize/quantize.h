@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/legalize/legalize.h"
+#include "passes/schedule/scheduler.h"
 
 #include <functional>
 #include <optional>
@@ -13,11 +13,8 @@ namespace circlet::passes {
 /// What remains of those two becomes the runtime's own conversions, or float arithmetic.
 Graph foldQuantization(Graph graph, const PassContext& context);
 
-/// Without it, layers compute in floats, and follow ONNX's rounding more closely.
-inline constexpr std::string_view kIntegerKernelRule = "use-integer-kernel";
-
-/// Without it, the results of float layers are rounded exactly as ONNX says.
-inline constexpr std::string_view kKernelRoundingRule = "round-by-kernels";
+/// The rules of all its steps.
+Rules quantizationRules();
 
 // Its steps, in order.
 Rules storedWeightRules();
@@ -25,7 +22,7 @@ Rules storedWeightRules();
 Rules signednessRules(DType storage);
 Rules integerKernelRules();
 Rules conversionRules();
-Remedies quantizationRemedies();
+Rules quantizationRemedies();
 
 /// Connected float ops that the model has between quantised tensors: their origins, in order.
 using FloatIsland = std::vector<OriginPtr>;

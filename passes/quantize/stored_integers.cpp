@@ -94,8 +94,9 @@ Expr tagged(const Expr& integers, const Quantization& quantization, Rewriter& r)
 }
 
 Rules signednessRules(DType storage) {
-    return {{"change-signedness",
-             storage == DType::U8 ? changeSignedness<DType::U8> : changeSignedness<DType::I8>}};
+    return {{"change-signedness", Exact,
+             storage == DType::U8 ? changeSignedness<DType::U8> : changeSignedness<DType::I8>,
+             RuleKind::Required}};
 }
 
 } // namespace circlet::passes

@@ -79,10 +79,10 @@ Outcome moveBeforeDequantize(const Movement& op, Rewriter& r) {
 
 Rules storedWeightRules() {
     return {
-        {"gather-stored-weights", moveBeforeDequantize<GatherOp>},
-        {"reshape-stored-weights", moveBeforeDequantize<ReshapeOp>},
-        {"slice-stored-weights", moveBeforeDequantize<SliceOp>},
-        {"transpose-stored-weights", moveBeforeDequantize<TransposeOp>},
+        {"gather-stored-weights", Exact, moveBeforeDequantize<GatherOp>, RuleKind::Required},
+        {"reshape-stored-weights", Exact, moveBeforeDequantize<ReshapeOp>, RuleKind::Required},
+        {"slice-stored-weights", Exact, moveBeforeDequantize<SliceOp>, RuleKind::Required},
+        {"transpose-stored-weights", Exact, moveBeforeDequantize<TransposeOp>, RuleKind::Required},
     };
 }
 

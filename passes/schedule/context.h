@@ -6,6 +6,7 @@
 
 namespace circlet::passes {
 
+struct Rule;
 class Placement;
 class Statistics;
 class WeightLog;
@@ -17,12 +18,27 @@ struct PassOptions {
     bool optimize = true; ///< If not, the passes do only what the target needs.
     WeightFormat weights = WeightFormat::F32;
     NameSet disabledRules;
+    NameSet onlyRules;               ///< If not empty, no other rule fires.
     NameSet channelsLast;            ///< Inputs and outputs.
     std::set<Reason> acceptedLosses; ///< By the warning that tells of each.
     std::string seedInput;           ///< If not empty, the input to add that seeds random ops.
 
-    bool allows(std::string_view rule) const { return optimize && !disabledRules.contains(rule); }
+    bool allows(const Rule& rule) const;
     bool accepts(Reason loss) const { return acceptedLosses.contains(loss); }
+};
+
+/// Stops the optional rules after some firings, so that a wrong result can be bisected.
+struct RewriteLimit {
+    struct Firing {
+        std::string_view pass;
+        std::string_view rule;
+        Origin origin;
+    };
+
+    std::int64_t limit = 0;
+    std::int64_t fired = 0;
+    std::string_view runningPass;
+    Firing last;
 };
 
 /// What the passes of one conversion share.
@@ -30,9 +46,16 @@ struct PassContext {
     const checkers::Target& target;
     Diagnostics& diagnostics;
     PassOptions options = {};
-    Statistics* statistics = nullptr; ///< Null if nobody asks.
-    WeightLog* weightLog = nullptr;   ///< Likewise.
-    Placement* placement = nullptr;   ///< Null without an accelerator's profile.
+    Statistics* statistics = nullptr;     ///< Null if nobody asks.
+    WeightLog* weightLog = nullptr;       ///< Likewise.
+    Placement* placement = nullptr;       ///< Null without an accelerator's profile.
+    RewriteLimit* rewriteLimit = nullptr; ///< Null without one.
+
+    bool allows(const Rule& rule) const { return options.allows(rule) && !isOverLimit(rule); }
+    bool isOverLimit(const Rule& rule) const;
+    void countFiring(const Rule& rule, const OriginPtr& origin) const;
+    /// For rewriting that may be thrown away: its firings are neither counted nor limited.
+    PassContext forTrial() const;
 };
 
 } // namespace circlet::passes

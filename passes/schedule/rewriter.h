@@ -65,26 +65,7 @@ struct Outcome {
     explicit operator bool() const { return !values.empty(); }
 
     Exprs values;
-    std::string_view credit; ///< If a rule tries others, the name of the one that applied.
     std::optional<checkers::Rejection> warning; ///< What the user must hear if it takes effect.
 };
-
-/// A named, stateless function of one root node.
-struct Rule {
-    template <OpRecord T>
-    Rule(std::string_view ruleName, Outcome (*function)(const T&, Rewriter&))
-        : name(ruleName), rootOp(&opInfo<T>()),
-          apply([function](const Op& op, Rewriter& r) { return function(*op.as<T>(), r); }) {}
-    /// A rule for any op.
-    Rule(std::string_view ruleName, std::function<Outcome(const Op&, Rewriter&)> function)
-        : name(ruleName), apply(std::move(function)) {}
-
-    bool isFor(const Op& op) const { return !rootOp || rootOp == &op.info(); }
-
-    std::string_view name;
-    const OpInfo* rootOp = nullptr;
-    std::function<Outcome(const Op&, Rewriter&)> apply;
-};
-using Rules = std::vector<Rule>;
 
 } // namespace circlet::passes

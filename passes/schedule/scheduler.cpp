@@ -2,7 +2,6 @@
 
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
-#include "passes/schedule/statistics.h"
 
 #include <fmt/ranges.h>
 
@@ -21,9 +20,10 @@ constexpr std::size_t kCommitsAtLeast = 50'000;
 
 struct Match {
     std::unique_ptr<Patch> patch;
-    std::string_view rule; ///< Empty if none matched.
+    const Rule* rule = nullptr; ///< Null if none matched.
     Values results;
     std::optional<checkers::Rejection> warning;
+    std::optional<checkers::Decision> decision; ///< The target's on the root, once a remedy asks.
 };
 
 /// For each node: when it last changed, and whose match depends on it.
@@ -69,8 +69,14 @@ private:
 class Scheduler {
 public:
     Scheduler(Graph graph, const Rules& rules, const PassContext& context, Guard guard)
-        : editor_(std::move(graph)), rules_(rules), context_(context), guard_(guard),
-          commitLimit_(kCommitsAtLeast + (kCommitsPerNode * editor_.size())) {}
+        : editor_(std::move(graph)), context_(context), guard_(guard),
+          commitLimit_(kCommitsAtLeast + (kCommitsPerNode * editor_.size())) {
+        for (const Rule& rule : rules) {
+            if (context.options.allows(rule)) {
+                rules_.push_back(&rule);
+            }
+        }
+    }
 
     Graph run() && {
         for (NodeId id = 0; id < editor_.size(); ++id) {
@@ -83,9 +89,6 @@ public:
             for (std::size_t first = 0; first < round.size(); first += kBatch) {
                 runBatch(std::span(round).subspan(first, std::min(kBatch, round.size() - first)));
             }
-        }
-        if (context_.statistics) {
-            context_.statistics->addFirings(firings_);
         }
         return std::move(editor_).finish();
     }
@@ -107,10 +110,11 @@ private:
             }
             Match found = std::move(matches[slot]);
             if (nodeLog_.changedSince(found.patch->reads().nodes, frozenAt) ||
-                useLog_.changedSince(found.patch->reads().uses, frozenAt)) {
+                useLog_.changedSince(found.patch->reads().uses, frozenAt) ||
+                (found.rule && context_.isOverLimit(*found.rule))) {
                 found = match(root);
             }
-            if (!found.rule.empty()) {
+            if (found.rule) {
                 commit(root, found);
             } else {
                 nodeLog_.watch(found.patch->reads().nodes, root);
@@ -122,25 +126,32 @@ private:
     Match match(NodeId root) const {
         Match found{.patch = std::make_unique<Patch>(editor_)};
         const Op& op = found.patch->node(root).op;
-        for (const Rule& rule : rules_) {
-            if (!rule.isFor(op)) {
-                continue;
-            }
-            tryRule(rule, root, found);
-            if (!found.rule.empty()) {
-                break;
+        for (const Rule* rule : rules_) {
+            if (!found.rule && rule->rewrite.isFor(op.info()) && !context_.isOverLimit(*rule)) {
+                tryRule(*rule, root, found);
             }
         }
         return found;
     }
 
+    bool needsRemedy(const Rule& remedy, NodeId root, Match& found) const {
+        if (!found.decision) {
+            found.decision =
+                checkers::select(found.patch->node(root), *found.patch, context_.target);
+        }
+        return found.decision->rejection && remedy.repairs(found.decision->rejection->reason);
+    }
+
     void tryRule(const Rule& rule, NodeId root, Match& found) const {
-        Rewriter rewriter(*found.patch, root, context_.target);
         try {
-            const Outcome outcome = rule.apply(rewriter.root().op, rewriter);
+            if (rule.kind == RuleKind::Remedy && !needsRemedy(rule, root, found)) {
+                return;
+            }
+            Rewriter rewriter(*found.patch, root, context_.target);
+            const Outcome outcome = rule.rewrite.apply(rewriter.root().op, rewriter);
             found.results = {outcome.values.begin(), outcome.values.end()};
             if (outcome && passesGuard(*found.patch, found.results)) {
-                found.rule = outcome.credit.empty() ? rule.name : outcome.credit;
+                found.rule = &rule;
                 found.warning = outcome.warning;
             }
         } catch (const Error& error) {
@@ -148,7 +159,7 @@ private:
             if (error.reason() == Reason::DynamicShape || error.reason() == Reason::LimitExceeded) {
                 return;
             }
-            const OriginPtr& origin = rewriter.root().origin;
+            const OriginPtr& origin = editor_.node(root).origin;
             fail(error.reason(), "rule '{}' at node '{}': {}", rule.name,
                  origin ? origin->node : "", error.what());
         }
@@ -163,7 +174,8 @@ private:
     }
 
     void commit(NodeId root, const Match& found) {
-        countCommit(found.rule);
+        countCommit(found.rule->name);
+        context_.countFiring(*found.rule, editor_.node(root).origin);
         if (found.warning) {
             // Regions are rewritten side by side.
             static std::mutex reporting;
@@ -180,7 +192,8 @@ private:
             node.remapDependencies(inGraph);
             placed[id] = editor_.insert(std::move(node));
             if (placed[id] == root) {
-                fail(Reason::InternalError, "rule '{}' made the node that it replaces", found.rule);
+                fail(Reason::InternalError, "rule '{}' made the node that it replaces",
+                     found.rule->name);
             }
         }
 
@@ -190,7 +203,7 @@ private:
             return areCompatible(editor_.type(result), type);
         };
         if (!std::ranges::equal(results, editor_.node(root).types, fits)) {
-            fail(Reason::InternalError, "rule '{}' changed the type {}", found.rule,
+            fail(Reason::InternalError, "rule '{}' changed the type {}", found.rule->name,
                  editor_.node(root).types.front());
         }
         editor_.replace(root, results);
@@ -203,7 +216,6 @@ private:
 
     void countCommit(std::string_view rule) {
         constexpr std::size_t kLastCommits = 100;
-        ++firings_[rule];
         if (++commits_ + kLastCommits > commitLimit_) {
             lastRules_.insert(rule);
         }
@@ -213,7 +225,7 @@ private:
     }
 
     Editor editor_;
-    const Rules& rules_;
+    std::vector<const Rule*> rules_;
     const PassContext& context_;
     Guard guard_;
     std::vector<NodeId> worklist_;
@@ -221,20 +233,10 @@ private:
     ChangeLog useLog_;
     std::size_t commits_ = 0;
     std::size_t commitLimit_;
-    std::map<std::string_view, std::int64_t> firings_;
     std::set<std::string_view> lastRules_;
 };
 
-} // namespace
-
-Graph applyRules(Graph graph, const Rules& rules, const PassContext& context, Guard guard) {
-    // The graph comes first, since its rules may make new regions.
-    return transformRegions(
-        Scheduler(std::move(graph), rules, context, guard).run(),
-        [&](Graph region) { return applyRules(std::move(region), rules, context, guard); });
-}
-
-Graph transformRegions(Graph graph, const std::function<Graph(Graph)>& transform) {
+Graph transformRegions(Graph graph, bool inOrder, const std::function<Graph(Graph)>& transform) {
     std::vector<Region> regions;
     std::vector<Op*> owners;
     for (Node& node : graph.nodes) {
@@ -243,14 +245,37 @@ Graph transformRegions(Graph graph, const std::function<Graph(Graph)>& transform
             owners.push_back(&node.op);
         }
     }
-    parallelFor(regions.size(), 1, [&](std::size_t slot) {
+    const auto transformOne = [&](std::size_t slot) {
         regions[slot] = std::make_shared<const Graph>(transform(*regions[slot]));
-    });
+    };
+    if (inOrder) {
+        std::ranges::for_each(sequence(0, std::ssize(regions)), transformOne);
+    } else {
+        parallelFor(regions.size(), 1, transformOne);
+    }
     auto next = regions.begin();
     for (Op* owner : owners) {
         *owner = owner->withRegions([&](const Region&) { return *next++; });
     }
     return graph;
+}
+
+} // namespace
+
+Graph applyRules(Graph graph, const Rules& rules, const PassContext& context, Guard guard) {
+    // The graph comes first, since its rules may make new regions.
+    return rewriteRegions(
+        Scheduler(std::move(graph), rules, context, guard).run(), context,
+        [&](Graph region) { return applyRules(std::move(region), rules, context, guard); });
+}
+
+Graph transformRegions(Graph graph, const std::function<Graph(Graph)>& transform) {
+    return transformRegions(std::move(graph), false, transform);
+}
+
+Graph rewriteRegions(Graph graph, const PassContext& context,
+                     const std::function<Graph(Graph)>& transform) {
+    return transformRegions(std::move(graph), context.rewriteLimit != nullptr, transform);
 }
 
 } // namespace circlet::passes

@@ -13,11 +13,9 @@ void Statistics::record(std::string_view name, const std::function<void()>& step
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void Statistics::addFirings(const std::map<std::string_view, std::int64_t>& firings) {
+void Statistics::addFiring(std::string_view rule) {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [rule, count] : firings) {
-        steps_.back().firings[std::string(rule)] += count;
-    }
+    ++steps_.back().firings[std::string(rule)];
 }
 
 } // namespace circlet::passes

@@ -24,7 +24,7 @@ public:
     /// Runs and times a step.
     void record(std::string_view name, const std::function<void()>& step);
     /// Counts towards the step that is running. Safe to call from several threads.
-    void addFirings(const std::map<std::string_view, std::int64_t>& firings);
+    void addFiring(std::string_view rule);
 
     const std::vector<StepStatistics>& steps() const { return steps_; }
 

@@ -34,9 +34,9 @@ Outcome fuseActivation(const ClampOp& op, Rewriter& r) {
 
 Rules activationRules() {
     return {
-        {"fuse-activation-into-conv", fuseActivation<ConvOp>},
-        {"fuse-activation-into-dense", fuseActivation<DenseOp>},
-        {"fuse-activation-into-binary", fuseActivation<BinaryOp>},
+        {"fuse-activation-into-conv", Exact, fuseActivation<ConvOp>},
+        {"fuse-activation-into-dense", Exact, fuseActivation<DenseOp>},
+        {"fuse-activation-into-binary", Exact, fuseActivation<BinaryOp>},
     };
 }
 

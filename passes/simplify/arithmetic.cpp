@@ -62,9 +62,9 @@ Outcome computeBeforeBroadcast(const Op& op, Rewriter& r) {
 
 Rules arithmeticRules() {
     return {
-        {"expand-small-power", expandSmallPower},
-        {"merge-scales", mergeScales},
-        {"compute-before-broadcast", computeBeforeBroadcast},
+        {"expand-small-power", Rounds, expandSmallPower},
+        {"merge-scales", Exact, mergeScales},
+        {"compute-before-broadcast", Exact, computeBeforeBroadcast},
     };
 }
 

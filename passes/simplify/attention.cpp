@@ -113,10 +113,10 @@ Outcome negateRotaryTable(const BinaryOp& op, Rewriter& r) {
 
 Rules attentionRules() {
     return {
-        {"scale-before-product", scaleBeforeProduct},
-        {"scale-left-operand", scaleLeftOperand},
-        {"stack-grouped-heads", stackGroupedHeads},
-        {"negate-rotary-table", negateRotaryTable},
+        {"scale-before-product", Rounds, scaleBeforeProduct},
+        {"scale-left-operand", Rounds, scaleLeftOperand},
+        {"stack-grouped-heads", Exact, stackGroupedHeads},
+        {"negate-rotary-table", Exact, negateRotaryTable},
     };
 }
 

@@ -3,7 +3,6 @@
 #include "checkers/cost.h"
 #include "ir/build/rebuild.h"
 #include "ir/ops/quantization.h"
-#include "passes/schedule/statistics.h"
 #include "passes/simplify/match.h"
 
 #include <algorithm>
@@ -94,36 +93,35 @@ bool isFloatDivision(const Node& node) {
     return op && op->is(BinaryKind::Div) && node.types.front().dtype == DType::F32;
 }
 
-Graph relax(Graph graph, const PassContext& context, bool isRegion) {
-    graph = transformRegions(std::move(graph),
-                             [&](Graph region) { return relax(std::move(region), context, true); });
-    if (std::ranges::none_of(graph.nodes, isFloatDivision)) {
+Graph relax(Graph graph, const Rule& rule, const PassContext& context, bool isRegion) {
+    graph = rewriteRegions(std::move(graph), context, [&](Graph region) {
+        return relax(std::move(region), rule, context, true);
+    });
+    if (!context.allows(rule) || std::ranges::none_of(graph.nodes, isFloatDivision)) {
         return graph;
     }
     const std::vector<bool> exact = findExactValues(graph, isRegion);
-    std::int64_t firings = 0;
-    Graph relaxed = rebuild(graph, [&](NodeId id, const Op& op, Builder& b) {
-        if (isFloatDivision(graph.node(id))) {
+    return rebuild(graph, [&](NodeId id, const Op& op, Builder& b) {
+        if (isFloatDivision(graph.node(id)) && !context.isOverLimit(rule)) {
             const BinaryOp& division = *op.as<BinaryOp>();
             if (const auto product =
                     asProduct(b[division.lhs], b[division.rhs], exact[id], context.target)) {
-                ++firings;
+                context.countFiring(rule, graph.node(id).origin);
                 return Exprs{*product};
             }
         }
         return b.addAll(op);
     });
-    if (context.statistics && firings > 0) {
-        context.statistics->addFirings({{kDivisionRule, firings}});
-    }
-    return relaxed;
 }
 
 } // namespace
 
+Rules divisionRules() {
+    return {{"multiply-by-reciprocal", Rounds, {}}};
+}
+
 Graph relaxDivisions(Graph graph, const PassContext& context) {
-    return context.options.allows(kDivisionRule) ? relax(std::move(graph), context, false)
-                                                 : std::move(graph);
+    return relax(std::move(graph), divisionRules().front(), context, false);
 }
 
 } // namespace circlet::passes

@@ -4,7 +4,7 @@
 
 namespace circlet::passes {
 
-inline constexpr std::string_view kDivisionRule = "multiply-by-reciprocal";
+Rules divisionRules();
 
 /// Turns a division by something small into a multiplication, which is faster and folds further.
 /// That can move a result by one unit in the last place: 49 * (1/49) is below 1. So a division

@@ -128,7 +128,9 @@ Outcome gatherGatedActivation(const BinaryOp& op, Rewriter& r) {
 } // namespace
 
 Rules gateRules() {
-    return {{"gather-gated-activation", gatherGatedActivation}};
+    return {
+        {"gather-gated-activation", Rounds, gatherGatedActivation},
+    };
 }
 
 } // namespace circlet::passes

@@ -119,8 +119,8 @@ Outcome foldIntoWeights(const Layer& op, Rewriter& r) {
 
 Rules inputFoldingRules() {
     return {
-        {"fold-affine-before-conv", foldIntoWeights<ConvOp>},
-        {"fold-affine-before-dense", foldIntoWeights<DenseOp>},
+        {"fold-affine-before-conv", Rounds, foldIntoWeights<ConvOp>},
+        {"fold-affine-before-dense", Rounds, foldIntoWeights<DenseOp>},
     };
 }
 

@@ -97,10 +97,10 @@ Outcome foldMatrixTranspose(const MatMulOp& op, Rewriter& r) {
 
 Rules layerRules() {
     return {
-        {"fold-affine-into-conv", foldAffine<ConvOp>},
-        {"fold-affine-into-dense", foldAffine<DenseOp>},
-        {"fold-padding", foldPadding},
-        {"fold-matrix-transpose", foldMatrixTranspose},
+        {"fold-affine-into-conv", Rounds, foldAffine<ConvOp>},
+        {"fold-affine-into-dense", Rounds, foldAffine<DenseOp>},
+        {"fold-padding", Exact, foldPadding},
+        {"fold-matrix-transpose", Exact, foldMatrixTranspose},
     };
 }
 

@@ -118,10 +118,10 @@ Outcome foldAffine(const BinaryOp& op, Rewriter& r) {
 
 Rules normalizationRules() {
     return {
-        {"gather-instance-norm", gatherInstanceNorm},
-        {"gather-rms-norm", gatherRmsNorm},
-        {"fold-affine-into-instance-norm", foldAffine<InstanceNormOp>},
-        {"fold-affine-into-rms-norm", foldAffine<RmsNormOp>},
+        {"gather-instance-norm", Rounds, gatherInstanceNorm},
+        {"gather-rms-norm", Rounds, gatherRmsNorm},
+        {"fold-affine-into-instance-norm", Rounds, foldAffine<InstanceNormOp>},
+        {"fold-affine-into-rms-norm", Rounds, foldAffine<RmsNormOp>},
     };
 }
 

@@ -123,7 +123,9 @@ Outcome pullRearrangement(const Op& op, Rewriter& r) {
 } // namespace
 
 Rules rearrangementRules() {
-    return {{"pull-rearrangement", pullRearrangement}};
+    return {
+        {"pull-rearrangement", Exact, pullRearrangement},
+    };
 }
 
 } // namespace circlet::passes

@@ -10,8 +10,12 @@ Outcome refold(const Op& op, Rewriter& r) {
     return r.root().types.size() == 1 ? r.fold(op, r.type()) : std::nullopt;
 }
 
+} // namespace
+
 Rules simplifications() {
-    Rules rules;
+    // Kernels need constants and sizes where the model has expressions for them, so folding stays
+    // on.
+    Rules rules{{"fold", Rounds, refold, RuleKind::Required}};
     for (const auto family : {arithmeticRules, gateRules, layerRules, attentionRules,
                               inputFoldingRules, normalizationRules, rearrangementRules}) {
         rules = joined(std::move(rules), family());
@@ -19,29 +23,20 @@ Rules simplifications() {
     return rules;
 }
 
-/// Kernels need constants and sizes where the model has expressions for them, so folding stays on.
-Graph applyOptional(Graph graph, Rules rules, const PassContext& context, Guard guard = nullptr) {
-    std::erase_if(rules, [&](const Rule& rule) { return !context.options.allows(rule.name); });
-    return applyRules(std::move(graph), joined(Rules{{"fold", refold}}, rules), context, guard);
-}
-
-} // namespace
-
 Rules allSimplifications() {
     return joined(simplifications(), activationRules());
 }
 
 Graph simplify(Graph graph, const PassContext& context) {
-    return applyOptional(std::move(graph), simplifications(), context);
+    return applyRules(std::move(graph), simplifications(), context);
 }
 
 Graph simplifyKeepingStructure(Graph graph, const PassContext& context) {
-    return applyOptional(std::move(graph), simplifications(), context, isStructural);
+    return applyRules(std::move(graph), simplifications(), context, isStructural);
 }
 
 Graph fuseKeepingLegal(Graph graph, const PassContext& context) {
-    return applyOptional(std::move(graph), allSimplifications(), context,
-                         [](Reason) { return true; });
+    return applyRules(std::move(graph), allSimplifications(), context, [](Reason) { return true; });
 }
 
 } // namespace circlet::passes

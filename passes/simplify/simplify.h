@@ -14,6 +14,8 @@ Rules normalizationRules();
 Rules rearrangementRules();
 Rules activationRules();
 
+Rules simplifications();
+/// Those and the fusions.
 Rules allSimplifications();
 
 Graph simplify(Graph graph, const PassContext& context);

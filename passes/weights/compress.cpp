@@ -219,22 +219,30 @@ const Constant* compressedBytes(const Op& op) {
     return stored && stored->quantization ? &stored->value : nullptr;
 }
 
+Rule compressionRule(WeightFormat format, const WeightLog& log) {
+    const auto compress = [format, log](const Op& op, Rewriter& r) -> Outcome {
+        const OriginPtr& origin = r.root().origin;
+        if (!origin || std::ranges::find(kLayers, origin->op) == kLayers.end()) {
+            return std::nullopt;
+        }
+        return Compressor(r, format, log).compress(op);
+    };
+    return {"compress-weights", Rounds, compress, RuleKind::Required};
+}
+
 } // namespace
+
+Rules compressionRules() {
+    return joined(Rules{compressionRule(WeightFormat::Int8, {})}, resultScalingRules());
+}
 
 Graph compressWeights(Graph graph, const PassContext& context) {
     if (context.options.weights == WeightFormat::F32) {
         return graph;
     }
     const WeightLog log = context.weightLog ? *context.weightLog : WeightLog();
-    const auto compress = [&](const Op& op, Rewriter& r) -> Outcome {
-        const OriginPtr& origin = r.root().origin;
-        if (!origin || std::ranges::find(kLayers, origin->op) == kLayers.end()) {
-            return std::nullopt;
-        }
-        return Compressor(r, context.options.weights, log).compress(op);
-    };
-    graph = applyRules(std::move(graph), {{"compress-weights", compress}}, context);
-    return scaleLayerResults(std::move(graph), context);
+    graph = applyRules(std::move(graph), {compressionRule(context.options.weights, log)}, context);
+    return applyRules(std::move(graph), resultScalingRules(), context);
 }
 
 void encodeUntilRounded(const Graph& graph, const WeightLog& log) {

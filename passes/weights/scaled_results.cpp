@@ -46,15 +46,9 @@ Expr withBiasAndActivation(const Expr& product, Value bias, Activation activatio
 
 Rules resultScalingRules() {
     return {
-        {"scale-convolution-results", scaleResults<ConvOp>},
-        {"scale-dense-results", scaleResults<DenseOp>},
+        {"scale-convolution-results", Rounds, scaleResults<ConvOp>},
+        {"scale-dense-results", Rounds, scaleResults<DenseOp>},
     };
-}
-
-Graph scaleLayerResults(Graph graph, const PassContext& context) {
-    Rules rules = resultScalingRules();
-    std::erase_if(rules, [&](const Rule& rule) { return !context.options.allows(rule.name); });
-    return applyRules(std::move(graph), rules, context);
 }
 
 } // namespace circlet::passes

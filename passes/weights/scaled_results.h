@@ -11,7 +11,5 @@ Expr withBiasAndActivation(const Expr& product, Value bias, Activation activatio
 /// For weights that are scaled by channel on every run: scales the layer's results instead, unless
 /// there are more of those.
 Rules resultScalingRules();
-/// Applies those of the rules that the options allow.
-Graph scaleLayerResults(Graph graph, const PassContext& context);
 
 } // namespace circlet::passes

@@ -105,10 +105,41 @@ TEST_CASE("the scheduler names a rule that never stops or changes a type") {
                                    "binary(kind=Add, lhs=%a, rhs=%b) return %y }");
     Diagnostics diagnostics;
     const passes::PassContext context{checkers::targetNamed("onert"), diagnostics};
-    CHECK_THROWS_WITH_AS(passes::applyRules(graph, {{"swap", swapOperands}}, context),
-                         "these rules keep firing: swap", Error);
-    CHECK_THROWS_WITH_AS(passes::applyRules(graph, {{"retype", changeType}}, context),
-                         "rule 'retype' changed the type f32[]", Error);
+    CHECK_THROWS_WITH_AS(
+        passes::applyRules(graph, {{"swap", passes::Exact, swapOperands}}, context),
+        "these rules keep firing: swap", Error);
+    CHECK_THROWS_WITH_AS(
+        passes::applyRules(graph, {{"retype", passes::Exact, changeType}}, context),
+        "rule 'retype' changed the type f32[]", Error);
+}
+
+passes::Outcome needStaticSize(const UnaryOp& op, passes::Rewriter& r) {
+    return r[op.input] * r.type().shape.front().value();
+}
+
+passes::Outcome misuseAxis(const UnaryOp& op, passes::Rewriter& r) {
+    return r.add(SoftmaxOp{op.input, 7});
+}
+
+passes::Outcome negate(const UnaryOp& op, passes::Rewriter& r) {
+    return -r[op.input];
+}
+
+TEST_CASE(
+    "a remedy that needs a static size gives way to the next, and an error names its remedy") {
+    const Graph graph = parseGraph("symbol n [1, 8] graph { %x = input(type=f32[n]) "
+                                   "%y = unary(kind=Ceil, input=%x) return %y }");
+    Diagnostics diagnostics;
+    const passes::PassContext context{checkers::targetNamed("onert"), diagnostics};
+    const passes::Rule otherReason{"other", passes::Exact, misuseAxis, {Reason::KernelType}};
+    const passes::Rule first{"first", passes::Exact, needStaticSize, {Reason::NoKernel}};
+    const passes::Rule second{"second", passes::Exact, negate, {Reason::NoKernel}};
+    const Graph repaired = passes::applyRules(graph, {otherReason, first, second}, context);
+    CHECK(repaired.producer<UnaryOp>(repaired.outputs.front().value)->kind == UnaryKind::Neg);
+
+    const passes::Rule broken{"broken", passes::Exact, misuseAxis, {Reason::NoKernel}};
+    CHECK_THROWS_WITH_AS(passes::applyRules(graph, {first, broken}, context),
+                         "rule 'broken' at node '': f32[n] has no axis 7", Error);
 }
 
 } // namespace

@@ -125,3 +125,54 @@ def test_the_profile_judges_what_the_last_passes_add(tmp_path):
     report = run_circlet("check", model, "--profile", profile).stdout
     assert "rejected [copy-rank]" in report
     assert "rejects 1 of 2 nodes, and runs 1 of 2 segments" in report
+
+
+def test_only_the_named_rules_fire():
+    text = EXP.replace("Exp", "Ceil")
+    assert "Floor" in output_of("opt", "-", "--passes=legalize", "--rules=expand-unary", input=text)
+    assert "Ceil" in output_of("opt", "-", "--passes=legalize", "--rules=all-by-any", input=text)
+    assert "the nearest is 'expand-unary'" in run_circlet("opt", "-", "--rules=expand-unry").stderr
+
+
+def test_the_rules_that_can_be_disabled_are_those_listed_as_optional():
+    table = output_of("opt", "--list", "rules")
+    assert "| `take-static-count` | exact | repairs `dynamic-shape`, `" in table
+    optional = re.findall(r"^\| `([\w-]+)` \| \w+ \| optional", table, re.MULTILINE)
+    refusal = run_circlet("opt", "-", "--disable", "expand-unary").stderr
+    assert f"there are {', '.join(sorted(optional))}\n" in refusal
+
+
+def limited(model, count, *flags):
+    done = run_circlet("dump", model, "--after=check-support", f"--max-rewrites={count}", *flags)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, done.stderr.splitlines()[-1]
+
+
+def test_each_further_rewrite_changes_one_node_at_any_thread_count(tmp_path):
+    square = "Constant <value_float = 2.0> ()"
+    model = tmp_path / "model.onnx"
+    graph = f"""g (float[4] x, bool c) => (float[4] y) {{
+        two = {square} [outer] p = Pow(x, two)
+        y = If(c) <
+            then_branch = t () => (float[4] a) {{ [first] a = Pow(p, two) }},
+            else_branch = e () => (float[4] b) {{ s = Sin(p) [second] b = Pow(s, two) }}> }}"""
+    onnx.save(text_model(graph), model)
+    for count, node in enumerate(["outer", "first", "second"], start=1):
+        text, note = limited(model, count, "--threads=4")
+        assert (text, note) == limited(model, count, "--threads=1")
+        assert text.count("Pow") == 3 - count
+        assert note == (
+            f"{count} of at most {count} optional rewrites fired;"
+            f" the last was expand-small-power in simplify, at Pow '{node}'"
+        )
+
+
+@pytest.mark.parametrize("model", ["resnet.onnx", "resnet_qdq_u8.onnx"])
+def test_a_file_is_right_wherever_the_rewrites_stop(model):
+    text, note = limited(MODELS / model, 10**6)
+    assert text == output_of("dump", MODELS / model, "--after=check-support")
+    total = int(note.split()[0])
+    assert total > 10
+    for count in (0, total // 2):
+        done = run_circlet("verify", MODELS / model, f"--max-rewrites={count}")
+        assert done.returncode == 0, done.stdout + done.stderr

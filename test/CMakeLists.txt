@@ -5,7 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(circlet_tests ${sources})
 circlet_configure(circlet_tests)
 target_compile_options(circlet_tests PRIVATE -O0) # They build faster, and the work is in the libraries.
-target_link_libraries(circlet_tests PRIVATE circlet_passes doctest::doctest)
+target_link_libraries(circlet_tests PRIVATE circlet_library circlet_backend doctest::doctest)
+set_source_files_properties(unit/rule_cases_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS CIRCLET_RULE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/passes")
 add_test(NAME unit COMMAND circlet_tests)
 
 add_test(NAME values

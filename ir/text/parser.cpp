@@ -1,6 +1,7 @@
 #include "ir/graph/infer.h"
 #include "ir/graph/verifier.h"
 #include "ir/support/error.h"
+#include "ir/support/limits.h"
 #include "ir/support/scanner.h"
 #include "ir/support/spelling.h"
 #include "ir/symbolic/polynomial.h"
@@ -173,6 +174,17 @@ private:
     template <class T>
     void read(std::vector<T>& items) {
         readList("[", "]", items);
+    }
+
+    void read(Values& values) {
+        values.clear();
+        in_.list("[", "]", [&] {
+            const auto value = parse<Value>();
+            const std::int64_t count = in_.accept("*") ? in_.integer() : 1;
+            require(count > 0 && count <= limits::kNodes - std::ssize(values),
+                    "an operand cannot be repeated {} times", count);
+            values.insert(values.end(), count, value);
+        });
     }
 
     void read(Axes& axes) { axes = parse<Ints>(); }

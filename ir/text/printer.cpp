@@ -172,6 +172,17 @@ private:
                                 : fmt::format("%{}/{}", value.node, value.index);
     }
 
+    static std::string print(const Values& values) {
+        std::vector<std::string> items;
+        for (auto run = values.begin(); run != values.end();) {
+            const auto end =
+                std::find_if(run, values.end(), [&](Value next) { return next != *run; });
+            items.push_back(print(*run) + (end - run > 1 ? fmt::format(" * {}", end - run) : ""));
+            run = end;
+        }
+        return fmt::format("[{}]", fmt::join(items, ", "));
+    }
+
     static std::string print(const Output& output) {
         return (output.name.empty() ? "" : quoteName(output.name) + ": ") + print(output.value);
     }

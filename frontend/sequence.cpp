@@ -2,7 +2,6 @@
 
 #include "ir/build/expr.h"
 #include "ir/support/error.h"
-#include "ir/symbolic/symbol.h"
 
 #include <algorithm>
 #include <iterator>
@@ -13,14 +12,13 @@ namespace {
 Expr asRow(const Expr& element, const Type& expected) {
     require(element.dtype() == expected.dtype, "a sequence holds both {} and {}", expected.dtype,
             element.dtype());
-    if (asDeclared(element.shape()) != asDeclared(expected.shape)) {
+    if (element.shape() != expected.shape) {
         fail(Reason::DynamicShape,
              "a sequence that is built or indexed at run time needs elements of one shape, not {} "
              "and {}",
              expected, element.type());
     }
-    // The run fails here if dims of one name turn out to differ.
-    return reshape(element, joined({1}, expected.shape));
+    return unsqueeze(element, 0);
 }
 
 /// Checks a position, which may count from the end, against the `count` that there are.

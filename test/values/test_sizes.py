@@ -6,7 +6,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from harness import check, check_files, convert, random_array, run_reference, text_model
+from harness import check, check_files, convert, random_array, refusal, run_reference, text_model
 from harness.converter import ROOT
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] last = {-1},
@@ -118,6 +118,16 @@ def test_a_decoders_layers_may_have_caches_of_different_lengths(rng):
     for layer, part in itertools.product(range(2), ("key", "value")):
         feed[f"past_key_values.{layer}.{part}"] = random_array(rng, (2, 2, 4 - 2 * layer, 8))
     check(model, feed)
+
+
+def test_a_sequence_that_the_run_indexes_needs_one_shape(rng):
+    model = text_model("""g (float[n, 3] a, float[n, 3] b, int64 i) => (y) {
+        both = SequenceConstruct(a, b)
+        y = SequenceAt(both, i)
+    }""")
+    assert refusal(model).codes() == ["dynamic-shape"]
+    [feed] = feeds_of(rng, ((2, 3), (2, 3)))
+    check(model, feed | {"i": np.array(1)}, flags=["--dim", "n=2"])
 
 
 def test_names_of_results_are_not_trusted(rng):

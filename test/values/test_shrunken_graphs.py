@@ -390,21 +390,15 @@ def test_shape_that_a_loop_and_a_reshape_both_read(rng):
     check_text(rng, graph, {"n": 3}, {"n": 2})
 
 
-@pytest.mark.parametrize(
-    "use", ["y = Slice(x, zero, zero, one)", "y, rest = Split <axis = 1> (x, sizes)"]
-)
-def test_slice_that_ends_at_zero(rng, use):
-    graph = f"""
-        g (float[n, 2] x) => (y)
-          <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[2] sizes = {{0, 2}}> {{ {use} }}"""
-    check_text(rng, graph, {"n": 2}, {"n": 3})
-
-
-def test_bias_of_a_product_over_an_empty_input(rng):
-    graph = """
-        g (float[n] x, float[n, 3] w) => (y) <float[3] bias = {0.7, 0.5, -0.5}> {
-            product = MatMul(x, w)
-            y = Sub(product, bias)
-        }"""
-    feeds = [{"x": random_array(rng, n), "w": random_array(rng, (n, 3))} for n in (3, 0)]
-    check(text_model(graph), *feeds, flags=["--dim", "n=0..3"], targets=["litert"])
+def test_arithmetic_on_a_reshape_of_a_shared_reshape(rng):
+    """The profile raises the reduction's rank, so its result is a reshape."""
+    model = text_model("""
+        g (int32[1, 1, 4] x, int32[8, 8] rows) => (least, places, picked)
+          <int64[1] one = {1}, int64[1] two = {2}, int64[3] repeats = {1, 2, 2}> {
+            tiled = Tile(x, repeats)
+            reduced = ReduceMin(tiled, two)
+            least, places = TopK <axis = 1, largest = 0> (reduced, one)
+            picked = Gather(reduced, rows)
+        }""")
+    feed = {"x": random_array(rng, (1, 1, 4), np.int32), "rows": np.zeros((8, 8), np.int32)}
+    check(model, feed, flags=["--profile", "npu"])

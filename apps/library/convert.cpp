@@ -83,11 +83,11 @@ public:
 
     PartialConversion runTo(std::string_view step) && {
         return reporting([&] {
-            Graph graph = transform(passesUpTo(step));
+            Module module = transform(passesUpTo(step));
             if (goal_ != Goal::Graph && report_.converted()) {
-                finish(graph);
+                finish(module);
             }
-            return graph;
+            return module;
         });
     }
 
@@ -110,18 +110,19 @@ public:
 
 private:
     /// Whatever goes wrong ends up in the report.
-    PartialConversion reporting(const std::function<Graph()>& work) {
+    PartialConversion reporting(const std::function<Module()>& work) {
         const auto start = std::chrono::steady_clock::now();
-        Graph graph;
+        Module module;
         try {
-            withThreads(options_.threads, [&] { graph = work(); });
+            withThreads(options_.threads, [&] { module = work(); });
         } catch (...) {
             addCurrentException(report_.diagnostics);
         }
         report_.steps = statistics_.steps();
         report_.seconds =
             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        return {std::move(report_), std::move(graph)};
+        return {std::move(report_),
+                module.entries.empty() ? Graph() : std::move(module.entries.front().graph)};
     }
 
     const checkers::Target& target() const { return checkers::targetNamed(options_.target); }
@@ -133,9 +134,9 @@ private:
                                         : std::optional(readProfile(options_.profile));
     }
 
-    Graph transform(Passes wanted) {
+    Module transform(Passes wanted) {
         const auto profile = checkOptions();
-        Graph graph = importModel();
+        Module module = importModel();
         if (report_.diagnostics.has(Severity::Invalid)) {
             return {};
         }
@@ -143,7 +144,7 @@ private:
             report_.placement.emplace(*profile, report_.nodes);
         }
         // The passes run even after a refusal, to find the blockers that only the target knows of.
-        return runPasses(wanted, std::move(graph));
+        return runPasses(wanted, std::move(module));
     }
 
     passes::PassContext passContext() {
@@ -156,20 +157,26 @@ private:
                 report_.rewriteLimit ? &*report_.rewriteLimit : nullptr};
     }
 
-    Graph runPasses(Passes wanted, Graph graph) {
-        options_.passes.channelsLast = passes::selectImages(graph, options_.passes.channelsLast);
+    Module runPasses(Passes wanted, Module module) {
+        options_.passes.channelsLast =
+            passes::selectImages(module.entries.front().graph, options_.passes.channelsLast);
         report_.channelsLast = options_.passes.channelsLast;
-        graph = passes::runPasses(wanted, std::move(graph), passContext(), options_.verifyEach);
+        for (EntryPoint& entry : module.entries) {
+            entry.graph = passes::runPasses(wanted, std::move(entry.graph), passContext(),
+                                            options_.verifyEach);
+        }
 
         // A warning can wait until the weights are written, but a refusal must come before.
         if (compresses() && report_.refusedLosses.contains(Reason::CompressedWeights)) {
-            passes::encodeUntilRounded(graph, weightLog_);
+            for (const EntryPoint& entry : module.entries) {
+                passes::encodeUntilRounded(entry.graph, weightLog_);
+            }
             reportCompression();
         }
-        return graph;
+        return module;
     }
 
-    Graph importModel() {
+    Module importModel() {
         frontend::ImportOptions import = options_.import;
         import.leastInputSize = target().leastInputSize;
         import.describesNodes = goal_ == Goal::Verdict || !options_.profile.empty();
@@ -189,9 +196,9 @@ private:
         return std::move(model.graph);
     }
 
-    void finish(const Graph& graph) {
+    void finish(const Module& module) {
         backend::CircleFile file;
-        statistics_.record("lay-out", [&] { file = layOut(graph); });
+        statistics_.record("lay-out", [&] { file = layOut(module); });
         requireLoadableSize(target(), file.size,
                             [&](WeightFormat format) { return sizeWith(format); });
         if (goal_ == Goal::File) {
@@ -201,15 +208,15 @@ private:
         }
         reportCompression();
 
-        describeInterface(graph, report_);
+        describeInterface(module.entries.front().graph, report_);
         report_.opsAfter = file.operatorCounts;
         report_.origins = std::move(file.origins);
         report_.bytes = file.size;
         report_.weightError = weightLog_.largestError();
     }
 
-    backend::CircleFile layOut(const Graph& graph) const {
-        return backend::layOut(graph, target(), optionRecord(options_));
+    backend::CircleFile layOut(const Module& module) const {
+        return backend::layOut(module, target(), optionRecord(options_));
     }
 
     /// The size that the file would have with other weights.

@@ -64,7 +64,7 @@ public:
         Indices inputs;
         const NodeId inputCount = graph_.inputCount();
         // A region's input may be its output as well.
-        const bool markDynamic = !owner_ || model_.target().marksDynamicOutputs;
+        const bool markDynamic = !owner_ || marksDynamicOutputs();
         for (NodeId id = 0; id < inputCount; ++id) {
             const auto& input = *graph_.producer<InputOp>({id});
             inputs.push_back(
@@ -83,7 +83,7 @@ public:
         }
         outputs.insert(outputs.end(), inputs.end() - static_cast<std::ptrdiff_t>(passedThrough),
                        inputs.end());
-        if (!owner_ && model_.target().olderReleaseFlattensDense &&
+        if (!owner_ && model_.target().has(checkers::Defect::FlattenedDenseResults) &&
             !checkers::toleratesFlattenedDense(graph_)) {
             shutOutOlderRelease();
         }
@@ -104,6 +104,10 @@ public:
     }
 
 private:
+    bool marksDynamicOutputs() const {
+        return !model_.target().has(checkers::Defect::DynamicOutputSignatures);
+    }
+
     /// Adds an unused float tensor with a scale and no zero point. The older release refuses to
     /// load that, while later ones do not read the quantisation of floats.
     void shutOutOlderRelease() {
@@ -193,7 +197,8 @@ private:
             return known->second;
         }
         const Constant& data = *storedData(graph_.node(value.node).op);
-        const bool hasBuffer = data.byteSize() > 0 || model_.target().emptyTensorsMayHaveData;
+        const bool hasBuffer =
+            data.byteSize() > 0 || !model_.target().has(checkers::Defect::EmptyOutputs);
         return defineValue(value, user, role, hasBuffer ? model_.bufferFor(data) : kNoBuffer);
     }
 
@@ -217,7 +222,7 @@ private:
         const bool isOutput = output != outputNames_.end();
         const std::string name =
             isOutput && !owner_ ? output->second : model_.names().claim(namesake, role);
-        const bool markDynamic = !isOutput || model_.target().marksDynamicOutputs;
+        const bool markDynamic = !isOutput || marksDynamicOutputs();
         return indices_[value] = addTensor(name, graph_.type(value), buffer, markDynamic,
                                            blockTypeOf(graph_.producer<EncodedOp>(value)));
     }

@@ -26,7 +26,4 @@ struct DefectiveKernels {
 /// Whether the kernel that the target runs the node with has the defect.
 bool hasDefect(const Node& node, const GraphView& graph, const Target& target, FloatDefect defect);
 
-std::vector<DefectiveKernels> litertFloatDefects();
-std::vector<DefectiveKernels> onertFloatDefects();
-
 } // namespace circlet::checkers

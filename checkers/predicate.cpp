@@ -43,13 +43,6 @@ Predicate operator||(Predicate first, Predicate second) {
         });
 }
 
-Predicate when(Predicate condition, Predicate requirement) {
-    return Predicate([condition = std::move(condition),
-                      requirement = std::move(requirement)](const Candidate& candidate) {
-        return condition(candidate) ? std::nullopt : requirement(candidate);
-    });
-}
-
 Predicate check(Reason reason, std::string_view problem,
                 std::function<bool(const Candidate&)> holds) {
     return Predicate([reason, problem, holds = std::move(holds)](const Candidate& candidate) {

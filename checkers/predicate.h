@@ -20,8 +20,6 @@ private:
 Predicate operator&&(Predicate first, Predicate second);
 /// If both reject, rejects as the second.
 Predicate operator||(Predicate first, Predicate second);
-/// Accepts what `condition` rejects, and leaves the rest to `requirement`.
-Predicate when(Predicate condition, Predicate requirement);
 
 /// Rejects for `reason` unless `holds`.
 Predicate check(Reason reason, std::string_view problem,

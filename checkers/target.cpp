@@ -1,5 +1,8 @@
 #include "checkers/target.h"
 
+#include "checkers/targets/litert/litert.h"
+#include "checkers/targets/one/one.h"
+#include "checkers/targets/onert/onert.h"
 #include "ir/support/error.h"
 
 #include <fmt/ranges.h>
@@ -8,21 +11,38 @@
 #include <ranges>
 
 namespace circlet::checkers {
+namespace {
+
+/// Some defects are conditions in the table of kernels, so the tables are built anew.
+std::vector<Target> makeTargets(const Defects& ignored) {
+    const auto remaining = [&](Defects defects) {
+        std::erase_if(defects, [&](Defect defect) { return ignored.contains(defect); });
+        return defects;
+    };
+    return {onertTarget(remaining(onertDefects())), oneTarget(),
+            litertTarget(remaining(litertDefects()))};
+}
+
+} // namespace
 
 void Target::support(std::initializer_list<Builtin> builtins, const Predicate& predicate) {
     for (const Builtin builtin : builtins) {
-        kernels.emplace(builtin, predicate);
+        if (!kernels.emplace(builtin, predicate).second) {
+            fail(Reason::InternalError, "{} has two rows for {}", name, nameOf(builtin));
+        }
     }
 }
 
-void Target::narrow(std::initializer_list<Builtin> builtins, const Predicate& predicate) {
+void Target::require(std::initializer_list<Builtin> builtins, const Predicate& predicate,
+                     Order order) {
     for (const Builtin builtin : builtins) {
-        kernels.at(builtin) = predicate && kernels.at(builtin);
+        Predicate& row = kernels.at(builtin);
+        row = order == Order::First ? predicate && row : row && predicate;
     }
 }
 
 const std::vector<Target>& allTargets() {
-    static const std::vector<Target> kTargets{onertTarget(), oneTarget(), litertTarget()};
+    static const std::vector<Target> kTargets = makeTargets({});
     return kTargets;
 }
 
@@ -33,6 +53,11 @@ const Target& targetNamed(std::string_view name) {
              fmt::join(std::views::transform(allTargets(), &Target::name), ", "));
     }
     return *found;
+}
+
+Target withoutDefects(const Target& target, const Defects& ignored) {
+    const std::vector<Target> targets = makeTargets(ignored);
+    return *std::ranges::find(targets, target.name, &Target::name);
 }
 
 } // namespace circlet::checkers

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/defect.h"
 #include "checkers/float_defects.h"
 #include "checkers/predicate.h"
 #include "ir/weight_format.h"
@@ -43,44 +44,33 @@ struct Target {
     int maxInterfaceRank = 0;
     /// The least size that an application can give an input's dim.
     std::int64_t leastInputSize = 0;
-    /// Whether the file may mark an output's dim as dynamic.
-    bool marksDynamicOutputs = true;
-    /// Whether an output keeps its values when other operators read it too.
-    bool outputsMayBeRead = true;
-    /// Whether a tensor with no elements may refer to a buffer of its own.
-    bool emptyTensorsMayHaveData = true;
-    /// Whether a reshape may live in its operand's memory, which has to be guarded against.
-    bool reshapesShareMemory = false;
-    /// Whether an If may change how it stores its results between runs, which it does not survive.
-    bool branchesMayTurnDynamic = false;
-    /// Whether arithmetic keeps the broadcast of an earlier run unless its result is dynamic.
-    bool staticResultsKeepBroadcasts = false;
-    /// Whether an output reaches the application even if its kernel allocates it during the run.
-    bool outputsMayBeAllocatedLate = true;
-    /// Whether an older release, which users still get, gives every FULLY_CONNECTED result rank 2.
-    bool olderReleaseFlattensDense = false;
     std::uint64_t maxFileBytes = 0;
     /// The formats that it can read weights in, besides f32.
     std::vector<WeightFormat> weightFormats;
     /// Without rates, every op keeps the form that the model gave it.
     Costs costs;
+    /// The faults of its runtime that circlet works around.
+    Defects defects;
     /// The kernels that mishandle infinity, NaN or large angles.
     std::vector<DefectiveKernels> floatDefects;
     /// What users must know of the limits of its kernels.
     std::vector<std::string_view> notes;
 
+    /// When a further condition is judged. The first rejection decides which remedy is tried.
+    enum class Order : std::uint8_t { First, Last };
+
+    bool has(Defect defect) const { return defects.contains(defect); }
+    /// Adds kernels. A second row for a builtin is an internal error.
     void support(std::initializer_list<Builtin> builtins, const Predicate& predicate);
-    /// Adds a condition, which is judged first, to kernels that it has.
-    void narrow(std::initializer_list<Builtin> builtins, const Predicate& predicate);
+    /// Adds a condition to kernels that it has.
+    void require(std::initializer_list<Builtin> builtins, const Predicate& predicate,
+                 Order order = Order::Last);
 };
 
 const std::vector<Target>& allTargets();
 /// Fails with a usage error that lists the names.
 const Target& targetNamed(std::string_view name);
-
-// One for each file in targets/.
-Target litertTarget();
-Target oneTarget();
-Target onertTarget();
+/// The same target as if its runtime were free of these defects.
+Target withoutDefects(const Target& target, const Defects& ignored);
 
 } // namespace circlet::checkers

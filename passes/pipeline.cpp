@@ -7,8 +7,6 @@
 #include "passes/layout/channels_last.h"
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
-#include "passes/lower/dynamic_results.h"
-#include "passes/lower/late_outputs.h"
 #include "passes/lower/lower.h"
 #include "passes/non_finite/repair.h"
 #include "passes/place/place.h"
@@ -17,6 +15,7 @@
 #include "passes/simplify/divisions.h"
 #include "passes/simplify/simplify.h"
 #include "passes/weights/compress.h"
+#include "passes/workarounds/workarounds.h"
 
 #include <fmt/ranges.h>
 
@@ -73,14 +72,16 @@ constexpr auto kLower = std::to_array<Pass>({
 
 // These add nodes that compute nothing, so no pass may fold after them.
 constexpr auto kWorkarounds = std::to_array<Pass>({
-    {"make-results-dynamic", makeResultsDynamic, "Keeps the runtime from sizing a result early"},
+    {"cure-early-shape-inference", cureEarlyShapeInference,
+     "Keeps the runtime from sizing a result early"},
     // The passes since separate-outputs add outputs that are sizes, and readers of other outputs.
     {"separate-size-outputs", separateOutputs, "Gives each output a tensor of its own again"},
-    {"copy-late-outputs", copyLateOutputs, "Copies outputs that are allocated during the run"},
-    {"settle-empty-outputs", settleEmptyOutputs, "Copies outputs that may be empty"},
-    {"announce-late-shapes", announceLateShapes, "Tells the runtime that data changed a shape"},
-    {"make-branches-dynamic", makeBranchesDynamic, "Makes each If dynamic from the start"},
-    {"protect-shared-tensors", protectSharedTensors, "Copies what would be overwritten too soon"},
+    {"cure-reallocated-outputs", cureReallocatedOutputs,
+     "Copies outputs that are allocated during the run"},
+    {"cure-empty-outputs", cureEmptyOutputs, "Copies outputs that may be empty"},
+    {"cure-stale-shapes", cureStaleShapes, "Tells the runtime that data changed a shape"},
+    {"cure-branch-storage", cureBranchStorage, "Makes each If dynamic from the start"},
+    {"cure-in-place-reshapes", cureInPlaceReshapes, "Copies what would be overwritten too soon"},
 });
 
 constexpr auto kCheck = std::to_array<Pass>({

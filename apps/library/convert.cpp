@@ -114,6 +114,7 @@ private:
         const auto start = std::chrono::steady_clock::now();
         Module module;
         try {
+            disableWorkarounds();
             withThreads(options_.threads, [&] { module = work(); });
         } catch (...) {
             addCurrentException(report_.diagnostics);
@@ -125,7 +126,26 @@ private:
                 module.entries.empty() ? Graph() : std::move(module.entries.front().graph)};
     }
 
-    const checkers::Target& target() const { return checkers::targetNamed(options_.target); }
+    const checkers::Target& target() const {
+        return assumedTarget_ ? *assumedTarget_ : checkers::targetNamed(options_.target);
+    }
+
+    /// Takes the defects that `--disable` names off the target, with a warning for each.
+    void disableWorkarounds() {
+        checkers::Defects ignored;
+        for (const auto& [name, defect] : checkers::defectsByName()) {
+            if (options_.passes.disabledRules.contains(name) && target().has(defect)) {
+                ignored.insert(defect);
+                report_.diagnostics.add(
+                    Reason::DisabledWorkaround,
+                    fmt::format("without the workaround for {}, {} may crash or give wrong values",
+                                name, target().name));
+            }
+        }
+        if (!ignored.empty()) {
+            assumedTarget_ = checkers::withoutDefects(target(), ignored);
+        }
+    }
 
     /// Gives the profile, if they name one.
     std::optional<checkers::Profile> checkOptions() const {
@@ -251,6 +271,7 @@ private:
 
     ConvertOptions options_;
     Goal goal_;
+    std::optional<checkers::Target> assumedTarget_; ///< Only if a workaround is disabled.
     ConvertReport report_;
     passes::Statistics statistics_;
     passes::WeightLog weightLog_;

@@ -59,9 +59,11 @@ void disableRules(const Words& values, ConvertOptions& options) {
         }
     }
     for (const std::string& rule : values) {
-        if (!known.contains(rule)) {
-            fail(Reason::BadUsage, "there is no rule '{}' to disable; there are {}", rule,
-                 fmt::join(known, ", "));
+        if (!known.contains(rule) && !checkers::defectsByName().contains(rule)) {
+            fail(Reason::BadUsage,
+                 "there is no rule '{}' to disable; there are {}; and the workarounds for {}", rule,
+                 fmt::join(known, ", "),
+                 fmt::join(std::views::keys(checkers::defectsByName()), ", "));
         }
     }
     options.passes.disabledRules = {values.begin(), values.end()};

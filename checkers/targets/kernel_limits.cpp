@@ -1,6 +1,5 @@
 #include "checkers/targets/kernel_limits.h"
 
-#include "checkers/targets/run_time.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
 #include "ir/support/limits.h"
@@ -171,29 +170,28 @@ private:
 } // namespace
 
 void addFieldLimits(Target& target) {
-    alsoRequire(target, {Conv2D, DepthwiseConv2D}, stepsFitInt16<ConvOp>());
+    target.require({Conv2D, DepthwiseConv2D}, stepsFitInt16<ConvOp>());
     if (target.kernels.contains(TransposeConv)) {
-        alsoRequire(target, {TransposeConv}, stepsFitInt16<ConvTransposeOp>());
+        target.require({TransposeConv}, stepsFitInt16<ConvTransposeOp>());
     }
-    alsoRequire(target, {Concatenation},
-                check(Reason::KernelLimit, "counts its operands in 16 bits",
-                      [](const Candidate& candidate) {
-                          return candidate.kernel.operands.size() <= UINT16_MAX;
-                      }));
+    target.require({Concatenation}, check(Reason::KernelLimit, "counts its operands in 16 bits",
+                                          [](const Candidate& candidate) {
+                                              return candidate.kernel.operands.size() <= UINT16_MAX;
+                                          }));
 }
 
 void addSumLimits(Target& target) {
-    alsoRequire(target, {Sum, Mean}, reductionIsShort());
-    alsoRequire(target, {AveragePool2D}, windowIsSmall());
-    alsoRequire(target, {Softmax, LogSoftmax}, softmaxIsShort());
-    alsoRequire(target, {BatchMatMul}, matMulIsShort());
-    alsoRequire(target, {FullyConnected}, denseIsShort());
+    target.require({Sum, Mean}, reductionIsShort());
+    target.require({AveragePool2D}, windowIsSmall());
+    target.require({Softmax, LogSoftmax}, softmaxIsShort());
+    target.require({BatchMatMul}, matMulIsShort());
+    target.require({FullyConnected}, denseIsShort());
     // Groups are taken apart first, since a sum is split along channels that all filters share.
-    alsoRequire(target, {Conv2D},
-                filterIsSmall<ConvOp>() || (ungrouped(kDrifts) && filterIsSmall<ConvOp>()));
-    alsoRequire(target, {DepthwiseConv2D}, filterIsSmall<ConvOp>());
+    target.require({Conv2D},
+                   filterIsSmall<ConvOp>() || (ungrouped(kDrifts) && filterIsSmall<ConvOp>()));
+    target.require({DepthwiseConv2D}, filterIsSmall<ConvOp>());
     if (target.kernels.contains(TransposeConv)) {
-        alsoRequire(target, {TransposeConv}, filterIsSmall<ConvTransposeOp>());
+        target.require({TransposeConv}, filterIsSmall<ConvTransposeOp>());
     }
 }
 

@@ -3,6 +3,8 @@
 #include "checkers/target.h"
 #include "ir/ops/network.h"
 
+#include <algorithm>
+
 // What the tables of several targets are written in.
 namespace circlet::checkers {
 
@@ -17,6 +19,11 @@ inline constexpr Element boolean{DType::Bool};
 inline constexpr Element qu8{DType::U8, true};
 inline constexpr Element qi8{DType::I8, true};
 
+inline Values operandsFrom(std::ptrdiff_t first, const Candidate& candidate) {
+    const Values operands = candidate.node.op.operands();
+    return subrange(operands, std::min(first, std::ssize(operands)), std::ssize(operands));
+}
+
 inline Predicate ungrouped(std::string_view problem) {
     return checkOp<ConvOp>(Reason::GroupedConvolution, problem,
                            [](const ConvOp& op, const Candidate&) { return op.groups == 1; });
@@ -28,8 +35,9 @@ inline Predicate hasBias() {
         [](const ConvOp& op, const Candidate&) { return static_cast<bool>(op.bias); });
 }
 
-Costs onertCosts();
-/// LiteRT's table, less what only suits its own way of running: a compiler sums and plans anew.
-Target tfLiteOperators();
+/// An exception to a defect; why it does not apply is never reported.
+inline Predicate exception(std::function<bool(const Candidate&)> holds) {
+    return check(Reason::NoKernel, "", std::move(holds));
+}
 
 } // namespace circlet::checkers

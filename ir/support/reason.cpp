@@ -92,6 +92,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {FloatIsland, Warning, "float-island",
      "The values are right, but slower to compute. Static uint8 quantisation with one scale for "
      "each tensor gets the most integer kernels."},
+    {DisabledWorkaround, Warning, "disabled-workaround",
+     "Use this file only to test the runtime. To get a right one, convert without that --disable."},
 });
 
 constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights};

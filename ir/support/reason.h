@@ -64,6 +64,7 @@ enum class Reason : std::uint8_t {
     SeededRandom,
     CompressedWeights,
     LeftToHost,
+    DisabledWorkaround,
 };
 
 struct ReasonInfo {

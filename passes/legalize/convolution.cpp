@@ -193,12 +193,6 @@ Outcome copyConstantOperand(const MatMulOp& op, Rewriter& r) {
     return r.add(product);
 }
 
-Outcome copyWeights(const ConvOp& op, Rewriter& r) {
-    ConvOp conv = op;
-    conv.weight = r.add(CopyOp{.input = op.weight});
-    return r.add(std::move(conv));
-}
-
 } // namespace
 
 Rules convolutionRemedies() {
@@ -213,7 +207,6 @@ Rules convolutionRemedies() {
         {"dense-by-sums", Exact, denseBySums, {Reason::KernelType}},
         {"mat-mul-by-sums", Exact, matMulBySums, {Reason::KernelType}},
         {"copy-constant-operand", Exact, copyConstantOperand, {Reason::ConstantOperand}},
-        {"copy-weights", Exact, copyWeights, {Reason::ConstantOperand}},
     };
 }
 

@@ -1,6 +1,7 @@
 #include "passes/legalize/legalize.h"
 
 #include "ir/ops/network.h"
+#include "passes/workarounds/workarounds.h"
 
 namespace circlet::passes {
 
@@ -8,10 +9,13 @@ Rules allRemedies() {
     Rules remedies;
     // The remedies for single ops come before the families that apply to any.
     for (const auto family : {
-             controlFlowRemedies,
+             staticBranchResultRemedies,
+             zeroIterationLoopRemedies,
+             cachedWeightRemedies,
              convolutionRemedies,
              elementwiseRemedies,
-             runTimeRemedies,
+             emptyOperandRemedies,
+             deferredAllocationRemedies,
              indexingRemedies,
              kernelLimitRemedies,
              longSumRemedies,

@@ -5,7 +5,6 @@
 namespace circlet::passes {
 
 // One table for each file in this folder.
-Rules controlFlowRemedies();
 Rules convolutionRemedies();
 Rules elementwiseRemedies();
 Rules indexingRemedies();
@@ -15,7 +14,6 @@ Rules movementRemedies();
 Rules poolingRemedies();
 Rules rankRemedies();
 Rules reductionRemedies();
-Rules runTimeRemedies();
 Rules substituteRemedies();
 Rules typeRemedies();
 Rules wideIntegerRemedies();

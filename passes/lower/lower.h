@@ -19,18 +19,6 @@ Graph lowerIntegers(Graph graph, const PassContext& context);
 /// Gives each output a tensor of its own, since a tensor has only one name.
 Graph separateOutputs(Graph graph, const PassContext& context);
 
-/// Where an empty output must not point to data, copies each that could into planned memory.
-Graph settleEmptyOutputs(Graph graph, const PassContext& context);
-
-/// Where the runtime would overwrite a tensor that is still needed, hands it a copy.
-Graph protectSharedTensors(Graph graph, const PassContext& context);
-
-/// Where the runtime would miss that data has changed a shape, adds a kernel that tells it.
-Graph announceLateShapes(Graph graph, const PassContext& context);
-
-/// Where an If that turns dynamic between runs corrupts memory, makes each one so from the start.
-Graph makeBranchesDynamic(Graph graph, const PassContext& context);
-
 /// Computes the symbolic sizes that kernels need, each once, from the tensors that define their
 /// symbols. No ShapeExpr or Bind is left.
 Graph lowerShapes(Graph graph, const PassContext& context);

@@ -77,8 +77,6 @@ TEST_CASE("predicates compose") {
     CHECK(reasonOf(rankAtMost(2) && staticShapes() && rankAtMost(1)) == "dynamic-shape");
     CHECK(reasonOf(staticShapes() || rankAtMost(2)) == "accepted");
     CHECK(reasonOf(staticShapes() || rankAtMost(1)) == "rank-too-high");
-    CHECK(reasonOf(when(staticShapes(), rankAtMost(1))) == "accepted");
-    CHECK(reasonOf(when(types({{DType::F32}}), rankAtMost(1))) == "rank-too-high");
 }
 
 TEST_CASE("each reason has a hint, and a code that no other of its severity has") {

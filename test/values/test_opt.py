@@ -80,8 +80,8 @@ def test_bad_text_and_bad_usage(text, flags, message):
 
 LOWER = "separate-outputs,lower-shapes,legalize-shapes"
 WORKAROUNDS = (
-    "make-results-dynamic,separate-size-outputs,copy-late-outputs,settle-empty-outputs,"
-    "announce-late-shapes,make-branches-dynamic,protect-shared-tensors"
+    "cure-early-shape-inference,separate-size-outputs,cure-reallocated-outputs,cure-empty-outputs,"
+    "cure-stale-shapes,cure-branch-storage,cure-in-place-reshapes"
 )
 
 
@@ -139,7 +139,7 @@ def test_the_rules_that_can_be_disabled_are_those_listed_as_optional():
     assert "| `take-static-count` | exact | repairs `dynamic-shape`, `" in table
     optional = re.findall(r"^\| `([\w-]+)` \| \w+ \| optional", table, re.MULTILINE)
     refusal = run_circlet("opt", "-", "--disable", "expand-unary").stderr
-    assert f"there are {', '.join(sorted(optional))}\n" in refusal
+    assert f"there are {', '.join(sorted(optional))};" in refusal
 
 
 def limited(model, count, *flags):

@@ -1,5 +1,6 @@
 // What the kernels of onert's cpu backend cost on x86-64, measured on tensors of about 1 MB.
 #include "checkers/cost.h"
+#include "checkers/targets/onert/onert.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
 

@@ -1,10 +1,14 @@
-// Remedies for kernels that go wrong on tensors whose sizes only the run shows.
+// Runtime: onert 0.2.0.dev250922 and LiteRT 2.4.1, each in other kernels.
+// Symptom: A kernel crashes, fails, or gives one element for none, if a tensor has no elements.
+// Graph:   y = Mul(x[1:], row) on onert, where x has one row. MaxPool of no channels on LiteRT.
+// Cure:    The kernel gets one more slice along each axis that may be empty, and its result is cut
+//          back. An elementwise kernel gets its operands already broadcast.
 #include "ir/build/scan.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
 #include "ir/ops/sizes.h"
 #include "ir/symbolic/emptiness.h"
-#include "passes/legalize/legalize.h"
+#include "passes/workarounds/workarounds.h"
 
 #include <algorithm>
 
@@ -218,16 +222,9 @@ Outcome resizeOnePixelAtLeast(const ResizeOp& op, Rewriter& r) {
                : std::nullopt;
 }
 
-template <OpRecord T>
-Outcome makeInputDynamic(const T& op, Rewriter& r) {
-    T changed = op;
-    changed.input = r.add(MakeDynamicOp{op.input, r.add(ShapeOfOp{op.input})});
-    return r.add(std::move(changed));
-}
-
 } // namespace
 
-Rules runTimeRemedies() {
+Rules emptyOperandRemedies() {
     return {
         {"broadcast-operands-first", Exact, broadcastOperandsFirst, {Reason::EmptyTensor}},
         {"count-one-further", Exact, countOneFurther, {Reason::EmptyTensor}},
@@ -250,10 +247,6 @@ Rules runTimeRemedies() {
         {"convolve-one-window-at-least", Exact, convolveOneWindowAtLeast, {Reason::EmptyTensor}},
         {"spread-one-pixel-at-least", Exact, spreadOnePixelAtLeast, {Reason::EmptyTensor}},
         {"resize-one-pixel-at-least", Exact, resizeOnePixelAtLeast, {Reason::EmptyTensor}},
-        {"make-input-dynamic",
-         Exact,
-         {makeInputDynamic<ConvOp>, makeInputDynamic<DenseOp>, makeInputDynamic<UpdateSliceOp>},
-         {Reason::DynamicShape}},
     };
 }
 

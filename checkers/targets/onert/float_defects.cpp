@@ -1,7 +1,7 @@
-// Which kernels of each runtime mishandle infinity, NaN or large angles, from their source and from
-// probes. A file must be right whichever of its kernels a runtime picks.
-#include "checkers/float_defects.h"
-
+// Which kernels of onert mishandle infinity, NaN or large angles, from its source and from probes.
+// A file must be right whichever of its kernels the runtime picks.
+#include "checkers/targets/onert/onert.h"
+#include "checkers/targets/vocabulary.h"
 #include "ir/ops/elementwise.h"
 
 #include <functional>
@@ -11,11 +11,6 @@ namespace {
 
 using enum Builtin;
 using enum FloatDefect;
-
-/// An exception to a defect; why it does not apply is never reported.
-Predicate where(std::function<bool(const Candidate&)> holds) {
-    return check(Reason::NoKernel, "", std::move(holds));
-}
 
 /// Whether `inner` is repeated along one run of axes at most, and `outer` along one before that.
 bool areRepeatedInTurn(const Dims& outer, const Dims& inner) {
@@ -35,7 +30,7 @@ bool areRepeatedInTurn(const Dims& outer, const Dims& inner) {
 
 /// onert has a fast loop for these. Its general one limits the result, to apply an activation.
 Predicate broadcastsSimply() {
-    return where([](const Candidate& candidate) {
+    return exception([](const Candidate& candidate) {
         const BinaryOp& op = *candidate.node.op.as<BinaryOp>();
         const Dims& a = candidate.graph.type(op.lhs).shape;
         const Dims& b = candidate.graph.type(op.rhs).shape;
@@ -43,29 +38,7 @@ Predicate broadcastsSimply() {
     });
 }
 
-/// XNNPACK takes no tensor of more axes, and leaves the operator to LiteRT's own kernel.
-Predicate isNotDelegated() {
-    constexpr int kMaxDelegatedRank = 6;
-    return where(
-        [](const Candidate& candidate) { return candidate.dataType().rank() > kMaxDelegatedRank; });
-}
-
 } // namespace
-
-std::vector<DefectiveKernels> litertFloatDefects() {
-    return {
-        // LiteRT's own kernels.
-        {Saturates, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
-        {Saturates, {Pow}, noBroadcast()},
-        // Those and XNNPACK's, which may swap the operands.
-        {DropsNaN, {Maximum, Minimum, ReduceMax, ReduceMin, MaxPool2D}},
-        {Flushes, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
-        // XNNPACK's. What Log makes of NaN and infinity depends on the processor.
-        {DropsNaN, {AveragePool2D}},
-        {ShortRange, {Exp, Log, Sqrt, Logistic}, isNotDelegated()},
-        {CoarseAngles, {Sin, Cos}, isNotDelegated()},
-    };
-}
 
 std::vector<DefectiveKernels> onertFloatDefects() {
     return {

@@ -1,8 +1,13 @@
-// A runtime may let a reshape share its operand's memory, and let arithmetic overwrite an operand
-// that nothing else reads. LiteRT counts the readers of the reshape and of the first tensor that
-// lived in that memory, but not of those in between.
+// Runtime: LiteRT 2.4.1.
+// Symptom: Arithmetic overwrites a tensor that is still needed. A reshape shares its operand's
+//          memory, and arithmetic reuses the memory of an operand that nothing else reads. LiteRT
+//          counts the readers of the reshape and of the first tensor in that memory, but not of
+//          those in between.
+// Graph:   s = Add(Mul(a, a), a); y = Neg(Mul(Reshape(s), b)); z = Neg(s). z is wrong.
+// Cure:    The reshape gets a copy of its operand.
 #include "ir/ops/ops.h"
-#include "passes/lower/lower.h"
+#include "passes/workarounds/copies.h"
+#include "passes/workarounds/workarounds.h"
 
 namespace circlet::passes {
 namespace {
@@ -25,20 +30,14 @@ bool hidesReaders(Value value, const Editor& editor) {
     return mayOverwriteOperand(editor.node(view->input.node).op);
 }
 
-/// A concatenation of one part, which the builder would fold away.
-Value copyOf(Value value, Editor& editor) {
-    return {editor.insert({.op = ConcatOp{{value}, 0},
-                           .types = {editor.type(value)},
-                           .origin = editor.node(value.node).origin})};
-}
-
 /// The same reshape in memory of its own. The copy is made on a side that is not a scalar.
 Value detached(Value view, Editor& editor) {
     Node reshape = editor.node(view.node);
     if (editor.type(reshape.op.operands().front()).rank() == 0) {
-        return copyOf(view, editor);
+        return insertCopy(view, CopyKernel::Concatenation, editor);
     }
-    reshape.op = reshape.op.withOperands([&](Value input) { return copyOf(input, editor); });
+    reshape.op = reshape.op.withOperands(
+        [&](Value input) { return insertCopy(input, CopyKernel::Concatenation, editor); });
     return {editor.insert(std::move(reshape))};
 }
 
@@ -64,8 +63,9 @@ Graph protect(Graph graph) {
 
 } // namespace
 
-Graph protectSharedTensors(Graph graph, const PassContext& context) {
-    return context.target.reshapesShareMemory ? protect(std::move(graph)) : std::move(graph);
+Graph cureInPlaceReshapes(Graph graph, const PassContext& context) {
+    return context.target.has(checkers::Defect::InPlaceReshapes) ? protect(std::move(graph))
+                                                                 : std::move(graph);
 }
 
 } // namespace circlet::passes

@@ -1,10 +1,11 @@
-// onert works out shapes when a model is prepared, except those of dynamic results. That goes wrong
-// in two places, and one dynamic operand cures both:
-// - Arithmetic keeps its first broadcast for as long as its result keeps its shape, even when an
-//   operand goes from one row to many.
-// - The branch that is not taken is sized too, and may not fit the inputs.
-#include "passes/lower/dynamic_results.h"
-
+// Runtime: onert 0.2.0.dev250922.
+// Symptom: Arithmetic gives wrong values, or a model with an If fails. onert infers all shapes
+//          before the run, except those of dynamic results. Arithmetic keeps the broadcast from
+//          then for as long as its result keeps its shape. The branch that is not taken is sized
+//          too, and may not fit the inputs.
+// Graph:   y = Add(a, b), where a has three rows, and b has one in the first run and three in the
+//          second.
+// Cure:    One operand of such a node is made dynamic, and so its result is.
 #include "checkers/cost.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
@@ -12,6 +13,7 @@
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/symbolic/symbol.h"
+#include "passes/workarounds/workarounds.h"
 
 #include <algorithm>
 
@@ -54,7 +56,8 @@ bool mayNotFit(const Node& node, const GraphView& graph) {
                                 [&](Value operand) { return graph.type(operand).isStatic(); });
 }
 
-/// `dynamic` tells the same of the nodes before it. Control flow is not counted on.
+/// Whether onert sizes the node only as it runs; `dynamic` says so of each earlier node. The
+/// results of If and While are not always dynamic, so they do not count.
 bool isCertainlyDynamic(const Node& node, const std::vector<bool>& dynamic) {
     return node.op.regions().empty() &&
            (node.op.is<MakeDynamicOp>() || !node.sizes.empty() ||
@@ -62,7 +65,7 @@ bool isCertainlyDynamic(const Node& node, const std::vector<bool>& dynamic) {
                                 [&](Value operand) -> bool { return dynamic[operand.node]; }));
 }
 
-/// That costs a copy, so it is the smallest of the operands whose shapes can change.
+/// Makes one operand dynamic. That costs a copy, so it takes the smallest whose shape can change.
 Node withDynamicOperand(Node node, Editor& editor) {
     const Value chosen = std::ranges::min(node.op.operands(), {}, [&](Value operand) {
         const Type& type = editor.type(operand);
@@ -110,9 +113,10 @@ Graph makeDynamic(Graph graph, bool isInBranch) {
 
 } // namespace
 
-Graph makeResultsDynamic(Graph graph, const PassContext& context) {
-    return context.target.staticResultsKeepBroadcasts ? makeDynamic(std::move(graph), false)
-                                                      : std::move(graph);
+Graph cureEarlyShapeInference(Graph graph, const PassContext& context) {
+    return context.target.has(checkers::Defect::EarlyShapeInference)
+               ? makeDynamic(std::move(graph), false)
+               : std::move(graph);
 }
 
 } // namespace circlet::passes

@@ -1,28 +1,13 @@
-// Remedies for If and While.
+// Runtime: onert 0.2.0.dev250922.
+// Symptom: After a run in which a While makes no iteration, the next run fails.
+// Graph:   y = Loop(count, x), with a count of 0 in the first run and 2 in the second.
+// Cure:    An If tests the condition first, and enters the loop only if it holds.
 #include "ir/ops/control.h"
 #include "ir/ops/sizes.h"
-#include "passes/legalize/legalize.h"
+#include "passes/workarounds/workarounds.h"
 
 namespace circlet::passes {
 namespace {
-
-Region withDynamicResults(const Region& branch, const OriginPtr& origin) {
-    Editor editor(*branch);
-    Builder b(editor);
-    b.setOrigin(origin);
-    for (std::size_t position = 0; position < branch->outputs.size(); ++position) {
-        const Value result = branch->outputs[position].value;
-        if (!branch->producer<MakeDynamicOp>(result)) {
-            editor.setOutput(position, b.add(MakeDynamicOp{result, b.add(ShapeOfOp{result})}));
-        }
-    }
-    return std::make_shared<const Graph>(std::move(editor).finish());
-}
-
-Outcome makeResultsDynamic(const IfOp& op, Rewriter& r) {
-    return r.addAll(Op(op).withRegions(
-        [&](const Region& branch) { return withDynamicResults(branch, r.origin()); }));
-}
 
 /// Repeats a region's nodes in the graph being built. Nothing if it binds sizes of its own.
 std::optional<Exprs> inlineRegion(const Graph& region, const Exprs& arguments, Builder& b) {
@@ -74,9 +59,8 @@ Outcome guardLoop(const WhileOp& op, Rewriter& r) {
 
 } // namespace
 
-Rules controlFlowRemedies() {
+Rules zeroIterationLoopRemedies() {
     return {
-        {"make-results-dynamic", Exact, makeResultsDynamic, {Reason::BranchShapes}},
         {"guard-loop", Exact, guardLoop, {Reason::ZeroIterations}},
     };
 }

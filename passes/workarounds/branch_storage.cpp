@@ -1,12 +1,15 @@
-// LiteRT runs an If in one way while all shapes are known beforehand and agree, and in another for
-// good once they are not. After such a change the branches go on writing to where the results used
-// to be. It also sizes the branch that is not taken, which may not fit the inputs, as far as its
-// first dynamic tensor. So each branch starts by computing one more result, which is dynamic.
+// Runtime: LiteRT 2.4.1.
+// Symptom: An If gives wrong values or fails. LiteRT stores its results in one way while all shapes
+//          are known beforehand and agree, and in another once they do not; after that change, the
+//          branches still write to the old place. It also sizes the branch that is not taken, which
+//          may not fit the inputs, as far as that branch's first dynamic tensor.
+// Graph:   y = If(c, Add(a, b), Neg(a)), with c false and shapes of a and b that do not broadcast.
+// Cure:    Each branch starts by computing one more result, which is dynamic.
 #include "ir/build/builder.h"
 #include "ir/ops/control.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
-#include "passes/lower/lower.h"
+#include "passes/workarounds/workarounds.h"
 
 #include <algorithm>
 
@@ -54,8 +57,9 @@ Graph makeDynamic(Graph graph) {
 
 } // namespace
 
-Graph makeBranchesDynamic(Graph graph, const PassContext& context) {
-    return context.target.branchesMayTurnDynamic ? makeDynamic(std::move(graph)) : std::move(graph);
+Graph cureBranchStorage(Graph graph, const PassContext& context) {
+    return context.target.has(checkers::Defect::BranchStorage) ? makeDynamic(std::move(graph))
+                                                               : std::move(graph);
 }
 
 } // namespace circlet::passes

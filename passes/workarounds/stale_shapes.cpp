@@ -1,10 +1,14 @@
-// After a kernel changes the shape of a result that it allocates itself, LiteRT works out the later
-// shapes again. A reshape that shares its operand's memory allocates nothing, so its readers would
-// keep the shape of the first run. A broadcast to the same shape does allocate.
+// Runtime: LiteRT 2.4.1.
+// Symptom: The readers of a reshape keep the shape of the first run. LiteRT infers shapes again
+//          only after a kernel has reallocated its result, and a reshape that shares its operand's
+//          memory allocates nothing.
+// Graph:   y = Transpose(Reshape(Relu(x), shape)), with another value of `shape` in the second run.
+// Cure:    A broadcast to the same shape, which does allocate, follows the reshape.
 #include "ir/ops/movement.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
-#include "passes/lower/lower.h"
+#include "passes/workarounds/copies.h"
+#include "passes/workarounds/workarounds.h"
 
 #include <algorithm>
 #include <set>
@@ -46,15 +50,8 @@ std::set<NodeId> unnoticedReshapes(const Graph& graph) {
     return found;
 }
 
-/// A broadcast that the builder would fold away.
-Value announced(Value reshaped, Editor& editor) {
-    Node node = editor.node(reshaped.node);
-    node.op = BroadcastOp{reshaped, editor.type(reshaped).shape};
-    return {editor.insert(std::move(node))};
-}
-
-Graph announce(Graph graph) {
-    graph = transformRegions(std::move(graph), announce);
+Graph copyReshapes(Graph graph) {
+    graph = transformRegions(std::move(graph), copyReshapes);
     const std::set<NodeId> unnoticed = unnoticedReshapes(graph);
     if (unnoticed.empty()) {
         return graph;
@@ -64,7 +61,9 @@ Graph announce(Graph graph) {
     for (NodeId id = 0; id < count; ++id) {
         Node node = editor.node(id);
         node.op = node.op.withOperands([&](Value operand) {
-            return unnoticed.contains(operand.node) ? announced(operand, editor) : operand;
+            return unnoticed.contains(operand.node)
+                       ? insertCopy(operand, CopyKernel::Broadcast, editor)
+                       : operand;
         });
         if (node.op.operands() != editor.node(id).op.operands()) {
             editor.update(id, std::move(node));
@@ -75,8 +74,9 @@ Graph announce(Graph graph) {
 
 } // namespace
 
-Graph announceLateShapes(Graph graph, const PassContext& context) {
-    return context.target.reshapesShareMemory ? announce(std::move(graph)) : std::move(graph);
+Graph cureStaleShapes(Graph graph, const PassContext& context) {
+    return context.target.has(checkers::Defect::StaleShapes) ? copyReshapes(std::move(graph))
+                                                             : std::move(graph);
 }
 
 } // namespace circlet::passes

@@ -1,13 +1,11 @@
 // The cpu backend of onert 0.2. The table holds what its kernels compute *correctly*: many of the
 // cases that it leaves out load and run, and give wrong numbers.
 #include "checkers/targets/kernel_limits.h"
-#include "checkers/targets/run_time.h"
+#include "checkers/targets/onert/onert.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
-#include "ir/symbolic/emptiness.h"
 
 #include <algorithm>
-#include <array>
 
 namespace circlet::checkers {
 namespace {
@@ -114,16 +112,6 @@ Predicate sliceIsCountedExactly() {
         });
 }
 
-/// For a last step of 1, the kernel has a short cut that takes no row for one row.
-Predicate sliceKeepsARow() {
-    return checkOp<SliceOp>(Reason::EmptyTensor, "writes past its result if that has no rows",
-                            [](const SliceOp& op, const Candidate& /*candidate*/) {
-                                const Dims rows = subrange(op.size, 0, std::ssize(op.size) - 1);
-                                return op.step.back() != 1 ||
-                                       std::ranges::none_of(rows, mayTurnEmpty);
-                            });
-}
-
 /// The kernel merges neighbouring axes that it treats alike, and writes nothing if six remain.
 Predicate broadcastMergesToFiveAxes() {
     return checkOp<BroadcastOp>(
@@ -138,22 +126,12 @@ Predicate broadcastMergesToFiveAxes() {
         });
 }
 
-Predicate branchResultsAreDynamic() {
-    return checkOp<IfOp>(
-        Reason::BranchShapes, "corrupts memory unless every result of its branches is dynamic",
-        [](const IfOp& op, const Candidate&) {
-            return std::ranges::all_of(
-                std::array{op.thenBranch, op.elseBranch}, [](const Region& branch) {
-                    return std::ranges::all_of(branch->outputs, [&](const Output& output) {
-                        return branch->producer<MakeDynamicOp>(output.value);
-                    });
-                });
-        });
-}
-
-Predicate loopAlwaysRuns() {
-    return checkOp<WhileOp>(Reason::ZeroIterations, "fails on the run after one without iterations",
-                            [](const WhileOp& op, const Candidate&) { return op.runsAtLeastOnce; });
+Predicate tableIsNotQ8() {
+    return checkOp<GatherOp>(Reason::QuantizationScheme, "does not take Q8_0",
+                             [](const GatherOp& op, const Candidate& candidate) {
+                                 const auto* table = candidate.graph.producer<EncodedOp>(op.input);
+                                 return !table || table->format != WeightFormat::BlocksQ8;
+                             });
 }
 
 void addElementwise(Target& t) {
@@ -222,54 +200,23 @@ void addLayers(Target& t) {
     t.support({BatchMatMul}, types({f32}) && rankAtMost(4) && lhsIsNotConstant());
 }
 
-void addRunTimeLimits(Target& t) {
-    alsoRequire(t,
-                {Add, Sub, Mul, Div, Pow, FloorDiv, FloorMod, Maximum, Minimum, Equal, NotEqual,
-                 Less, LessEqual, LogicalAnd, LogicalOr, SelectV2},
-                neverBroadcastsToEmpty());
-    alsoRequire(t,
-                {Range, StridedSlice, Transpose, Mean, Sum, ReduceMax, ReduceProd, ReduceAny,
-                 ReduceAll, Softmax},
-                dataIsNeverEmpty());
-
-    alsoRequire(t, {StridedSlice}, sliceKeepsARow());
-    alsoRequire(t, {BatchMatMul}, operandsAreNeverEmpty(0));
-    alsoRequire(t, {FullyConnected}, operandsAreNeverEmpty(1));
-    alsoRequire(t, {DepthwiseConv2D, AveragePool2D, MaxPool2D, ResizeBilinear},
-                batchIsNeverEmpty());
-
-    // The result of a kernel with a late operand is late too. These two never allocate it, and the
-    // others do not look at all their operands.
-    alsoRequire(t, {TopKV2, LogSoftmax}, allocatedEarly(0));
-    alsoRequire(t, {DynamicUpdateSlice}, allocatedEarly(1) || firstOperandIsAllocatedLate());
-    alsoRequire(t, {Conv2D, DepthwiseConv2D, FullyConnected},
-                allocatedEarly(2) || firstOperandIsAllocatedLate());
-}
-
 void addKernelLimits(Target& t) {
-    alsoRequire(t, {Conv2D}, weightsFitPairedProducts());
-    alsoRequire(t, {StridedSlice}, sliceIsCountedExactly());
+    t.require({Conv2D}, weightsFitPairedProducts());
+    t.require({StridedSlice}, sliceIsCountedExactly());
     addFieldLimits(t);
     addSumLimits(t);
-    alsoRequire(t, {DepthwiseConv2D},
-                channelsAtMost(kMaxDepthwiseFloats) &&
-                    when(types({qu8}), channelsAtMost(kMaxDepthwiseBytes)));
+    t.require({DepthwiseConv2D}, channelsAtMost(kMaxDepthwiseFloats) &&
+                                     (types({f32}) || channelsAtMost(kMaxDepthwiseBytes)));
 }
 
 void addCompressedWeights(Target& t) {
     t.weightFormats = {WeightFormat::BlocksQ8, WeightFormat::BlocksQ4, WeightFormat::Int8};
-    t.narrow({Gather}, checkOp<GatherOp>(Reason::QuantizationScheme, "does not take Q8_0",
-                                         [](const GatherOp& op, const Candidate& candidate) {
-                                             const auto* table =
-                                                 candidate.graph.producer<EncodedOp>(op.input);
-                                             return !table ||
-                                                    table->format != WeightFormat::BlocksQ8;
-                                         }));
+    t.require({Gather}, tableIsNotQ8(), Target::Order::First);
 }
 
 } // namespace
 
-Target onertTarget() {
+Target onertTarget(const Defects& defects) {
     Target target{
         .name = "onert",
         .format = kCircleFormat,
@@ -277,12 +224,8 @@ Target onertTarget() {
         .interfaceTypes = {DType::F32, DType::I32, DType::I64, DType::Bool, DType::U8},
         .maxInterfaceRank = 6,
         .leastInputSize = 1,
-        .marksDynamicOutputs = false,
-        // It frees a tensor after its last reader, even if that tensor is an output.
-        .outputsMayBeRead = false,
-        .staticResultsKeepBroadcasts = true,
-        .olderReleaseFlattensDense = true,
         .maxFileBytes = INT32_MAX,
+        .defects = defects,
         .notes = {"Convolutions and matrix products assume finite values."},
     };
     target.costs = onertCosts();
@@ -291,11 +234,10 @@ Target onertTarget() {
     addMovement(target);
     addReductions(target);
     addLayers(target);
-    addRunTimeLimits(target);
+    target.support({If, While}, anything());
+    addOnertDefects(target);
     addKernelLimits(target);
     addCompressedWeights(target);
-    target.support({If}, branchResultsAreDynamic());
-    target.support({While}, loopAlwaysRuns());
     return target;
 }
 

@@ -1,6 +1,8 @@
-// luci, the ONE compiler's importer. Its operators are TFLite's, so this table says how it differs
-// from LiteRT's. It was drawn from luci's source, not from running it.
+// luci, the ONE compiler's importer. Its operators are TFLite's, so this table adds to the
+// one that it shares with LiteRT. It was drawn from luci's source, not from running it.
 #include "checkers/targets/kernel_limits.h"
+#include "checkers/targets/one/one.h"
+#include "checkers/targets/tflite_kernels.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
 
@@ -47,46 +49,46 @@ Predicate branchShapesAgree() {
         });
 }
 
-} // namespace
-
-Target oneTarget() {
-    Target target = tfLiteOperators();
-    target.name = "one";
-    target.format = kCircleFormat;
-    target.leastInputSize = 1;
-    target.emptyTensorsMayHaveData = true;
-    target.reshapesShareMemory = false;
-    target.branchesMayTurnDynamic = false;
-    target.outputsMayBeAllocatedLate = true;
-    target.weightFormats = {};
-    target.floatDefects = {};
-    target.notes = {"Linear Resize and TopK need sizes that are known at conversion.",
-                    "The branches of an If must give results of the same shape.",
-                    "luci handles dynamic dims only in part. Fix them with --dim or --shape."};
-
-    target.kernels.erase(ReduceAll);
-    target.kernels.erase(DynamicUpdateSlice);
-    target.kernels.erase(RandomUniform);
-    target.support({Rsqrt}, types({f32}));
-    target.support({InstanceNorm, RmsNorm}, types({f32}) && rankAtMost(4));
+void addOwnKernels(Target& t) {
+    t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxTfLiteRank));
+    t.support({Rsqrt}, types({f32}));
+    t.support({InstanceNorm, RmsNorm}, types({f32}) && rankAtMost(4));
 
     // Unlike LiteRT, it takes u8 weights with a scale and a zero point for each channel.
     const Predicate layerTypes = types({f32, qu8});
-    target.kernels.at(Conv2D) = ungrouped("has no groups") && hasBias() && layerTypes;
-    target.kernels.at(DepthwiseConv2D) = hasBias() && layerTypes;
-    target.kernels.at(FullyConnected) = layerTypes && rankAtMost(6);
-    addFieldLimits(target);
-    target.narrow({Add, Sub, Mul, Quantize, AveragePool2D, MaxPool2D}, unsignedActivations());
+    t.support({Conv2D}, ungrouped("has no groups") && hasBias() && layerTypes);
+    t.support({DepthwiseConv2D}, hasBias() && layerTypes);
+    t.support({FullyConnected}, layerTypes && rankAtMost(6));
+}
+
+void addImporterLimits(Target& t) {
+    using enum Target::Order;
+    t.require({Add, Sub, Mul, Quantize, AveragePool2D, MaxPool2D}, unsignedActivations(), First);
     // Its shape inference reads these operands.
-    target.narrow({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2}, staticSizes());
-    target.narrow({TransposeConv},
-                  check(Reason::NoKernel, "needs static shapes", [](const Candidate& candidate) {
-                      return candidate.kernel.dynamicSizes().empty();
-                  }));
-    target.narrow({If}, branchesHaveOperands() && branchShapesAgree());
-    for (auto& [builtin, predicate] : target.kernels) {
+    t.require({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2}, staticSizes(), First);
+    t.require(
+        {TransposeConv},
+        check(Reason::NoKernel, "needs static shapes",
+              [](const Candidate& candidate) { return candidate.kernel.dynamicSizes().empty(); }),
+        First);
+    t.require({If}, branchesHaveOperands() && branchShapesAgree());
+    for (auto& [builtin, predicate] : t.kernels) {
         predicate = weightsAreUnder4GiB() && predicate;
     }
+}
+
+} // namespace
+
+Target oneTarget() {
+    Target target = tfLiteTarget("one", kCircleFormat);
+    target.leastInputSize = 1;
+    target.notes = {"Linear Resize and TopK need sizes that are known at conversion.",
+                    "The branches of an If must give results of the same shape.",
+                    "luci handles dynamic dims only in part. Fix them with --dim or --shape."};
+    addOwnKernels(target);
+    target.require({AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
+    addFieldLimits(target);
+    addImporterLimits(target);
     return target;
 }
 

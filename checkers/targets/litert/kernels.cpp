@@ -1,0 +1,99 @@
+// LiteRT 2, with builtin operators only. An operator may run in the default delegate (XNNPACK) or
+// in the builtin kernel, so the table holds what both compute correctly.
+#include "checkers/targets/kernel_limits.h"
+#include "checkers/targets/litert/litert.h"
+#include "checkers/targets/tflite_kernels.h"
+#include "checkers/targets/vocabulary.h"
+#include "ir/ops/ops.h"
+#include "ir/symbolic/emptiness.h"
+
+#include <algorithm>
+
+namespace circlet::checkers {
+namespace {
+
+using enum Builtin;
+
+/// The builtin depthwise kernel sums a pixel's floats in a fixed buffer, and hangs beyond it.
+constexpr std::int64_t kMaxDepthwiseFloats = 4832;
+
+Predicate groupsAreWide() {
+    return checkOp<ConvOp>(Reason::GroupedConvolution, "is slow with one channel in each group",
+                           [](const ConvOp& op, const Candidate& candidate) {
+                               return op.groups == 1 ||
+                                      candidate.graph.type(op.weight).shape.back() != 1;
+                           });
+}
+
+/// An i8 kernel ignores the zero points of its weights, and only it takes several scales.
+template <OpRecord Layer>
+Predicate weightsFitTheKernel() {
+    return checkOp<Layer>(
+        Reason::QuantizationScheme, "takes symmetric i8 weights, or u8 weights with one scale",
+        [](const Layer& op, const Candidate& candidate) {
+            const Type& weight = candidate.graph.type(op.weight);
+            if (Element::of(weight) != Element::of(candidate.dataType())) {
+                return false;
+            }
+            return weight.dtype == DType::I8
+                       ? std::ranges::all_of(weight.quantization.zeroPoints,
+                                             [](std::int64_t zero) { return zero == 0; })
+                       : !weight.quantization.isPerChannel();
+        });
+}
+
+/// CompiledModel sizes the outputs before the run, by following shapes as far as the kernels can
+/// tell them. SLICE cannot if its operand is dynamic or is itself a shape. STRIDED_SLICE can, but
+/// the delegate's is wrong for an empty result.
+Predicate sliceIsKnownEarly() {
+    return checkOp<SliceOp>(Reason::DynamicShape, "hides the shapes after it until the run",
+                            [](const SliceOp& op, const Candidate& candidate) {
+                                return std::ranges::any_of(op.size, mayTurnEmpty) ||
+                                       (candidate.dataType().isStatic() &&
+                                        !candidate.graph.producer<ShapeOfOp>(op.input));
+                            });
+}
+
+/// RSQRT is left out: the delegate's gives NaN for 0.
+void addOwnKernels(Target& t) {
+    // With one axis more, these run in LiteRT's own kernels, which lack the delegate's defects.
+    t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxTfLiteRank + 1));
+    t.support({RandomUniform}, anything());
+    t.support({DynamicUpdateSlice}, types({f32, i32, i64, boolean}) && rankAtMost(kMaxTfLiteRank));
+    t.support({ReduceAll}, rankAtMost(kMaxTfLiteRank));
+
+    const Predicate layerTypes = types({f32, qu8, qi8});
+    const Predicate convolution = hasBias() && layerTypes && weightsFitTheKernel<ConvOp>();
+    t.support({Conv2D}, groupsAreWide() && convolution);
+    t.support({DepthwiseConv2D}, convolution);
+    t.support({FullyConnected},
+              layerTypes && weightsFitTheKernel<DenseOp>() && rankAtMost(kMaxTfLiteRank));
+}
+
+void addKernelLimits(Target& t) {
+    t.require({Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
+    addFieldLimits(t);
+    // Its multiplier has 16 bits.
+    t.require({DepthwiseConv2D}, channelsAtMost(INT16_MAX) &&
+                                     (types({qu8, qi8}) || channelsAtMost(kMaxDepthwiseFloats)));
+    addSumLimits(t);
+    t.require({Slice}, sliceIsKnownEarly(), Target::Order::First);
+}
+
+} // namespace
+
+Target litertTarget(const Defects& defects) {
+    Target target = tfLiteTarget("litert", kTfLiteFormat);
+    target.weightFormats = {WeightFormat::F16, WeightFormat::Int8};
+    target.defects = defects;
+    target.floatDefects = litertFloatDefects();
+    target.notes = {"Convolutions and matrix products assume finite values."};
+    addOwnKernels(target);
+    // A kernel's limits are judged once it has no empty operand, and the weights are copied last.
+    avoidEmptyOperandsOfLitert(target);
+    addKernelLimits(target);
+    avoidFedWeightsOfLitert(target);
+    return target;
+}
+
+} // namespace circlet::checkers

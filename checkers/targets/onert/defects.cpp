@@ -1,0 +1,146 @@
+// The defects of onert, and the kernels that they rule out. passes/workarounds/ describes each.
+#include "checkers/targets/empty_operands.h"
+#include "checkers/targets/onert/onert.h"
+#include "checkers/targets/vocabulary.h"
+#include "ir/ops/ops.h"
+#include "ir/symbolic/emptiness.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+namespace circlet::checkers {
+namespace {
+
+using enum Builtin;
+
+/// With a last step of 1, the kernel copies whole rows. It copies the first row even if the result
+/// has none, as in `x[0:0, :]`.
+Predicate sliceKeepsARow() {
+    return checkOp<SliceOp>(Reason::EmptyTensor, "writes past its result if that has no rows",
+                            [](const SliceOp& op, const Candidate& /*candidate*/) {
+                                const Dims rows = subrange(op.size, 0, std::ssize(op.size) - 1);
+                                return op.step.back() != 1 ||
+                                       std::ranges::none_of(rows, mayTurnEmpty);
+                            });
+}
+
+/// Whether the runtime may put off sizing the node's results, whatever its operands are.
+bool isSizedLate(const Node& node) {
+    const auto* input = node.op.as<InputOp>();
+    if ((input && input->name.empty()) || node.op.is<MakeDynamicOp>() || !node.sizes.empty() ||
+        !node.op.regions().empty()) {
+        return true;
+    }
+    bool isSymbolic = !std::ranges::all_of(node.types, &Type::isStatic);
+    node.op.withDims([&](const Dim& dim) {
+        isSymbolic = isSymbolic || !dim.isStatic();
+        return dim;
+    });
+    return isSymbolic;
+}
+
+bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
+    std::set<NodeId> seen;
+    while (!pending.empty()) {
+        const NodeId id = pending.back().node;
+        pending.pop_back();
+        if (!seen.insert(id).second) {
+            continue;
+        }
+        if (isSizedLate(graph.node(id))) {
+            return true;
+        }
+        pending = joined(std::move(pending), graph.node(id).op.operands());
+    }
+    return false;
+}
+
+/// The operands from position `first` on have their memory before the run. One that follows a
+/// dynamic size or control flow does not, even if its own shape is static.
+Predicate allocatedEarly(int first) {
+    return check(Reason::DynamicShape, "crashes on an operand that follows a dynamic size",
+                 [first](const Candidate& candidate) {
+                     return !mayBeAllocatedLate(operandsFrom(first, candidate), candidate.graph);
+                 });
+}
+
+/// The first operand certainly gets its memory during the run.
+Predicate firstOperandIsAllocatedLate() {
+    return check(Reason::DynamicShape, "crashes unless its first operand is as dynamic as the rest",
+                 [](const Candidate& candidate) {
+                     const Value first = candidate.node.op.operands().front();
+                     return candidate.graph.producer<MakeDynamicOp>(first) != nullptr;
+                 });
+}
+
+Predicate branchResultsAreDynamic() {
+    return checkOp<IfOp>(
+        Reason::BranchShapes, "corrupts memory unless every result of its branches is dynamic",
+        [](const IfOp& op, const Candidate&) {
+            return std::ranges::all_of(
+                std::array{op.thenBranch, op.elseBranch}, [](const Region& branch) {
+                    return std::ranges::all_of(branch->outputs, [&](const Output& output) {
+                        return branch->producer<MakeDynamicOp>(output.value);
+                    });
+                });
+        });
+}
+
+Predicate loopAlwaysRuns() {
+    return checkOp<WhileOp>(Reason::ZeroIterations, "fails on the run after one without iterations",
+                            [](const WhileOp& op, const Candidate&) { return op.runsAtLeastOnce; });
+}
+
+void avoidEmptyOperands(Target& t) {
+    t.require({Add, Sub, Mul, Div, Pow, FloorDiv, FloorMod, Maximum, Minimum, Equal, NotEqual, Less,
+               LessEqual, LogicalAnd, LogicalOr, SelectV2},
+              neverBroadcastsToEmpty());
+    t.require({Range, StridedSlice, Transpose, Mean, Sum, ReduceMax, ReduceProd, ReduceAny,
+               ReduceAll, Softmax},
+              dataIsNeverEmpty());
+
+    t.require({StridedSlice}, sliceKeepsARow());
+    t.require({BatchMatMul}, operandsAreNeverEmpty(0));
+    t.require({FullyConnected}, operandsAreNeverEmpty(1));
+    t.require({DepthwiseConv2D, AveragePool2D, MaxPool2D, ResizeBilinear}, batchIsNeverEmpty());
+}
+
+/// If an operand is allocated during the run, the kernel must allocate its result then too.
+void avoidDeferredOperands(Target& t) {
+    // These kernels never do.
+    t.require({TopKV2, LogSoftmax}, allocatedEarly(0));
+    // These look only at their first operand, or their first two, to decide.
+    t.require({DynamicUpdateSlice}, allocatedEarly(1) || firstOperandIsAllocatedLate());
+    t.require({Conv2D, DepthwiseConv2D, FullyConnected},
+              allocatedEarly(2) || firstOperandIsAllocatedLate());
+}
+
+} // namespace
+
+Defects onertDefects() {
+    return {
+        // Not seen on onert. Its files have the copy as a precaution.
+        Defect::ConstantOutputs,     Defect::DeferredAllocation,  Defect::DynamicOutputSignatures,
+        Defect::EarlyShapeInference, Defect::EmptyOperands,       Defect::FlattenedDenseResults,
+        Defect::FreedOutputs,        Defect::FreedRegionOperands, Defect::StaticBranchResults,
+        Defect::ZeroIterationLoops,
+    };
+}
+
+void addOnertDefects(Target& target) {
+    if (target.has(Defect::EmptyOperands)) {
+        avoidEmptyOperands(target);
+    }
+    if (target.has(Defect::DeferredAllocation)) {
+        avoidDeferredOperands(target);
+    }
+    if (target.has(Defect::StaticBranchResults)) {
+        target.require({If}, branchResultsAreDynamic());
+    }
+    if (target.has(Defect::ZeroIterationLoops)) {
+        target.require({While}, loopAlwaysRuns());
+    }
+}
+
+} // namespace circlet::checkers

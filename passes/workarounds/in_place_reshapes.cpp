@@ -21,13 +21,18 @@ bool mayOverwriteOperand(const Op& op) {
     return op.is<SoftmaxOp>() || op.is<UpdateSliceOp>();
 }
 
-/// Whether `value` is a reshape, read once, of a tensor whose other readers go uncounted.
+/// Whether `value` is a chain of reshapes, each read once, of a tensor whose other readers go
+/// uncounted.
 bool hidesReaders(Value value, const Editor& editor) {
     const auto* view = editor.producer<ReshapeOp>(value);
-    if (!view || editor.useCount(value.node) > 1 || editor.useCount(view->input.node) == 1) {
+    if (!view || editor.useCount(value.node) > 1) {
         return false;
     }
-    return mayOverwriteOperand(editor.node(view->input.node).op);
+    if (editor.useCount(view->input.node) == 1) {
+        return hidesReaders(view->input, editor);
+    }
+    const Op& source = editor.node(view->input.node).op;
+    return source.is<ReshapeOp>() || mayOverwriteOperand(source);
 }
 
 /// The same reshape in memory of its own. The copy is made on a side that is not a scalar.

@@ -16,6 +16,11 @@ def has_pixels(x):
     return all(map(min, x.dims[1:]))
 
 
+def has_precise_coordinates(x):
+    """A coordinate's rounding grows with the axis, and between noisy pixels it shows in full."""
+    return all(x.most(axis) <= 256 for axis in range(2, x.rank))
+
+
 def some_groups(g, channels):
     groups = g.divisor(channels)
     return groups if groups <= 16 else 1
@@ -84,7 +89,7 @@ def pool_globally(g, x):
 
 @recipe(5, ranks=IMAGE_RANKS)
 def resize(g, x):
-    need(has_pixels(x))
+    need(has_pixels(x) and has_precise_coordinates(x))
     mode = g.choose("nearest", "nearest", "linear", "linear", "cubic")
     if g.opset < 10:
         scales = [1, 1, *(g.choose(1, 2, 3, 1.5, 1.3) for _ in range(2, x.rank))]
@@ -110,7 +115,7 @@ def resize(g, x):
 
 @recipe(0.4, ranks=[4])
 def sample_grid(g, x):
-    need(not x.may_be_empty)
+    need(not x.may_be_empty and has_precise_coordinates(x))
     grid = g.operand([x.dims[0], g.dim(), g.dim(), 2], fed=0.5)
     mode = g.choose("linear" if g.opset >= 20 else "bilinear", "nearest")
     padding = g.choose("zeros", "border", "reflection")

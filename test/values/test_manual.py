@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness.converter import CIRCLET, ROOT
+from harness.converter import CIRCLET, ROOT, run_circlet
 
-PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -34,6 +34,12 @@ def test_links(page):
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*") if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("table", ["stages", "passes"])
+def test_the_architecture_page_shows_the_pipeline(table):
+    listed = run_circlet("opt", "--list", table, check=True).stdout
+    assert listed in (ROOT / "docs/architecture.md").read_text()
 
 
 def examples_in(page):

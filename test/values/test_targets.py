@@ -235,5 +235,5 @@ def test_the_page_of_operators_is_current():
 def test_ops_lists_opsets_and_the_limits_of_the_target():
     rows = [line.split() for line in run_circlet("ops", "--target", "litert").stdout.splitlines()]
     assert rows[0] == ["litert"]
-    assert ["Gemm", "1-29"] in rows
+    assert ["MatMul", "1-29"] in rows
     assert ["StringConcat", "refused"] in rows

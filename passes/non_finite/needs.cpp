@@ -80,12 +80,13 @@ Values carriedOperands(const Op& op, const Graph& graph) {
     return operands;
 }
 
-/// The operands by which a comparison bears on the op: those that it compares, and truth values.
-/// A comparison fails for NaN, and may hold for a number in its place.
+/// The operands by which a comparison bears on the op: those that it compares, and truth values,
+/// which may have become integers. A comparison fails for NaN, and may hold for a number in its
+/// place.
 Values decidingOperands(const Op& op, const Graph& graph) {
     Values operands = continuesPaths(op) ? op.operands() : Values{};
     std::erase_if(operands, [&](Value operand) {
-        return !op.is<CompareOp>() && graph.type(operand).dtype != DType::Bool;
+        return !op.is<CompareOp>() && isFloat(graph.type(operand).dtype);
     });
     return operands;
 }

@@ -207,6 +207,21 @@ Outcome convolveOneWindowAtLeast(const ConvOp& op, Rewriter& r) {
                                    : std::nullopt;
 }
 
+/// A padded pool has a window for a single pixel.
+Outcome poolOneWindowAtLeast(const PoolOp& op, Rewriter& r) {
+    if (r.type().quantization) {
+        return std::nullopt;
+    }
+    Dims least;
+    for (int axis = 0; axis < std::ssize(op.size); ++axis) {
+        least.push_back(op.padAfter[axis] == 0 ? op.window(axis).extent() : Dim(1));
+    }
+    PoolOp layer = op;
+    layer.input = atLeast(r[op.input], least);
+    return layer.input != op.input ? Outcome(withoutSpareSlices(r.add(std::move(layer)), r))
+                                   : std::nullopt;
+}
+
 Outcome spreadOnePixelAtLeast(const ConvTransposeOp& op, Rewriter& r) {
     ConvTransposeOp layer = op;
     layer.input = atLeast(r[op.input], Dims(op.strides.size(), 1));
@@ -245,6 +260,7 @@ Rules emptyOperandRemedies() {
          {addSpareImage<PoolOp, 3>, addSpareImage<ResizeOp, 3>},
          {Reason::EmptyTensor}},
         {"convolve-one-window-at-least", Exact, convolveOneWindowAtLeast, {Reason::EmptyTensor}},
+        {"pool-one-window-at-least", Exact, poolOneWindowAtLeast, {Reason::EmptyTensor}},
         {"spread-one-pixel-at-least", Exact, spreadOnePixelAtLeast, {Reason::EmptyTensor}},
         {"resize-one-pixel-at-least", Exact, resizeOnePixelAtLeast, {Reason::EmptyTensor}},
     };

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check, random_array, text_model
+from harness import check, check_files, convert, random_array, run_reference, text_model
 from onnx import helper
 
 END = 2**63 - 1
@@ -402,3 +402,26 @@ def test_arithmetic_on_a_reshape_of_a_shared_reshape(rng):
         }""")
     feed = {"x": random_array(rng, (1, 1, 4), np.int32), "rows": np.zeros((8, 8), np.int32)}
     check(model, feed, flags=["--profile", "npu"])
+
+
+def test_a_comparison_with_nan_whose_result_is_moved_as_integers():
+    model = text_model("""
+        g (float[1, 2, 2, 2] x, float[2] divisor, float[3, 1] limit) => (y) {
+            quotient = Div(x, divisor)
+            mean = GlobalAveragePool(quotient)
+            above = Greater(limit, mean)
+            y = Transpose(above)
+        }""")
+    x = np.float32([1, 1, 1, -1, 1, -1, 1, -1]).reshape(1, 2, 2, 2)
+    check(model, {"x": x, "divisor": np.float32([1, 0]), "limit": np.float32([[-1], [1], [2]])})
+
+
+@pytest.mark.parametrize(
+    "op", ["LRN<size = 3>", "MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>"]
+)
+def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
+    model = text_model(f"g (float[2, c, 4, 4] x) => (y) {{ y = {op}(x) }}")
+    full = {"x": random_array(rng, (2, 3, 4, 4))}
+    empty = np.zeros((2, 0, 4, 4), np.float32)
+    conversion = convert(model, tmp_path, "litert", ["--dim", "c=0..3"])
+    check_files(conversion, [{"x": empty}, full], [[empty], *run_reference(model, [full])])

@@ -33,8 +33,9 @@ void avoidEmptyOperandsOfLitert(Target& target) {
     // The delegate gives errors or wrong shapes.
     target.require({Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, batchIsNeverEmpty());
     target.require({AveragePool2D, MaxPool2D, ResizeBilinear}, channelsAreNeverEmpty());
-    target.require({Conv2D, DepthwiseConv2D, TransposeConv, ResizeBilinear},
-                   imageIsNeverFedEmpty());
+    target.require(
+        {Conv2D, DepthwiseConv2D, TransposeConv, AveragePool2D, MaxPool2D, ResizeBilinear},
+        imageIsNeverFedEmpty());
     // It merges a Pad into the convolution after it, which then gets the empty image.
     target.require({Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
     target.require({BatchMatMul}, operandsAreNeverEmpty(0));

@@ -68,8 +68,9 @@ def infinite_weight():
     ("model", "target", "flags", "exit_code"),
     [
         (text_model("g (float[2] x) => (y) { y = Relu(x) }"), "onert", [], 0),
-        (text_model("g (double[2] x) => (y) { y = Relu(x) }"), "onert", [], 0),
-        (text_model("g (double[2] x) => (y) { y = Relu(x) }"), "onert", ["--strict"], 1),
+        (text_model("g (double[2] x) => (y) { y = Relu(x) }"), "onert", [], 1),
+        (text_model("g (float16[2] x) => (y) { y = Relu(x) }"), "onert", [], 0),
+        (text_model("g (float16[2] x) => (y) { y = Relu(x) }"), "onert", ["--strict"], 1),
         (text_model(THREE_PROBLEMS), "litert", [], 1),
         (text_model("g (float[2] x) => (y) { y = Softmax <axis = 3> (x) }"), "onert", [], 2),
         (infinite_weight(), "litert", ["--weights", "f16"], 1),

@@ -79,7 +79,7 @@ def test_case(name, target, scratch):
     # An integer kernel may round one step apart.
     step = 1 if any(node.op_type.startswith("QLinear") for node in model.graph.node) else None
 
-    def check(conversion):
+    def check(conversion, expected=expected):
         assert conversion.exit_code == 0, conversion.stderr
         fed = [feed[entry["name"]] for entry in conversion.report["inputs"]]
         if target == "onert" and not all(array.size for array in fed):
@@ -97,7 +97,10 @@ def test_case(name, target, scratch):
         assert REFUSALS[target, name] in codes, "take it off the list of refusals"
     elif plain.exit_code == 1:
         assert set(plain.codes()) <= LOSSES, plain.stderr
-        check(convert(source, scratch, target, CONSENTS))
+        # The consent is to f32, in which some of the stored doubles are infinite.
+        with np.errstate(over="ignore"):
+            single = [np.float32(a) if a.dtype == np.float64 else a for a in expected]
+        check(convert(source, scratch, target, CONSENTS), single)
     else:
         check(plain)
         # The consents choose other operators only for 64-bit values.

@@ -231,6 +231,7 @@ void GraphImporter::describeNode(const onnx::NodeProto& node, const Origin& sour
 
 void GraphImporter::importNode(const onnx::NodeProto& node, Scope& scope) {
     const OriginPtr source = origin();
+    const int guessesBefore = guesses_;
     OnnxNode::Inputs inputs;
     OnnxNode::Inputs outputs;
     try {
@@ -249,7 +250,9 @@ void GraphImporter::importNode(const onnx::NodeProto& node, Scope& scope) {
         if (scope.expanding) { // The user knows only the op that is being expanded.
             throw;
         }
-        const bool isCertain = !source->guessed || isIndependentOfTypes(error.reason());
+        // A guess within one of its subgraphs may be what the node stumbled on.
+        const bool restsOnGuess = source->guessed || guesses_ > guessesBefore;
+        const bool isCertain = !restsOnGuess || isIndependentOfTypes(error.reason());
         if (isCertain && reported_.emplace(&node, error.reason()).second) {
             diagnostics_.add(error.reason(), error.what(), source);
         }
@@ -341,6 +344,7 @@ void GraphImporter::leavePlaceholder(const onnx::NodeProto& node, const OnnxNode
         const auto declared = declaredType(name, scope, *this);
         placeholder.results.push_back(declared.value_or(guess));
         source.guessed = source.guessed || !declared;
+        guesses_ += declared ? 0 : 1;
     }
     setOrigin(std::make_shared<const Origin>(source));
     const Exprs results = addAll(placeholder);

@@ -62,6 +62,7 @@ private:
     SourceNodes sourceNodes_;
     int nesting_ = 0;
     NodeBudget budget_;
+    int guesses_ = 0;      ///< How many results of refused nodes have been given a guessed type.
     Symbols inputSymbols_; ///< By every name that they go by.
     std::map<std::string, int> symbolNumbers_;
     std::map<Value, Expr> truePositions_;

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check, check_files, convert, random_array, run_reference, text_model
+from harness import check, check_files, convert, random_array, refusal, run_reference, text_model
 from onnx import helper
 
 END = 2**63 - 1
@@ -425,3 +425,13 @@ def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
     empty = np.zeros((2, 0, 4, 4), np.float32)
     conversion = convert(model, tmp_path, "litert", ["--dim", "c=0..3"])
     check_files(conversion, [{"x": empty}, full], [[empty], *run_reference(model, [full])])
+
+
+def test_a_refusal_within_a_branch_does_not_make_the_if_invalid():
+    model = text_model("""
+        g (bool take, bool[n] a, bool[m] b, int64 i) => (y) {
+            y = If(take) <
+                then_branch = t () => (u) { u = Identity(a) },
+                else_branch = e () => (v) { s = SequenceConstruct(a, b) v = SequenceAt(s, i) }>
+        }""")
+    assert refusal(model).codes() == ["dynamic-shape"]

@@ -62,6 +62,7 @@ def wide_window(g, _):
     kernel, stride, dilation = g.choose((2, far, 1), (2, 1, far), (301, 150, 1), (301, 1, 1))
     need(kernel * length // stride < 2e6)
     pad = g.choose(0, kernel // 2)
+    need((kernel - 1) * dilation < length + 2 * pad)  # onnxruntime's pools do not check that.
     window = {"kernel_shape": [kernel], "strides": [stride], "pads": [pad, pad]}
     op = g.choose("Conv", "MaxPool", "AveragePool")
     weight = [g.weights([1, 1, kernel], kernel)] if op == "Conv" else []

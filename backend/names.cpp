@@ -21,7 +21,7 @@ std::string Names::claim(const Node& node, std::string_view role) {
     // Where the exporter recorded no module, the node's own name is the best there is.
     std::string scope;
     if (node.origin) {
-        scope = node.origin->scope.empty() ? node.origin->node : node.origin->scope;
+        scope = node.origin->modulePath.empty() ? node.origin->node : node.origin->modulePath;
     }
     std::string name =
         unique(scope.empty() ? std::string(role) : fmt::format("{}::{}", scope, role));

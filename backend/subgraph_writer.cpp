@@ -4,7 +4,7 @@
 #include "checkers/flattened_results.h"
 #include "checkers/select.h"
 #include "ir/ops/control.h"
-#include "ir/ops/encoded.h"
+#include "ir/ops/packed_weight.h"
 #include "ir/ops/structure.h"
 #include "ir/support/error.h"
 
@@ -32,7 +32,7 @@ std::string roleOf(checkers::Builtin builtin) {
 
 /// Null unless the op stands for data in the file.
 const Constant* storedData(const Op& op) {
-    if (const auto* encoded = op.as<EncodedOp>()) {
+    if (const auto* encoded = op.as<PackedWeightOp>()) {
         return &encoded->bytes;
     }
     const auto* constant = op.as<ConstOp>();
@@ -40,7 +40,7 @@ const Constant* storedData(const Op& op) {
 }
 
 /// The type of a tensor whose elements come in blocks.
-std::optional<circle::TensorType> blockTypeOf(const EncodedOp* encoded) {
+std::optional<circle::TensorType> blockTypeOf(const PackedWeightOp* encoded) {
     if (!encoded || encoded->format == WeightFormat::F16) {
         return std::nullopt;
     }
@@ -224,7 +224,7 @@ private:
             isOutput && !owner_ ? output->second : model_.names().claim(namesake, role);
         const bool markDynamic = !isOutput || marksDynamicOutputs();
         return indices_[value] = addTensor(name, graph_.type(value), buffer, markDynamic,
-                                           blockTypeOf(graph_.producer<EncodedOp>(value)));
+                                           blockTypeOf(graph_.producer<PackedWeightOp>(value)));
     }
 
     /// A dynamic dim is 1 in the shape and, if it is marked, -1 in the signature.

@@ -36,7 +36,7 @@ double multiplyAddsOf(const Node& node, const GraphView& graph) {
     const auto sizeOf = [](const Dim& size) { return nominalElements({.shape = {size}}); };
     // Each weight meets each position of `image` once.
     const auto overPositions = [&](const Type& image, Value weight) {
-        return nominalElements(image.withShape(without(image.shape, image.rank() - 1))) *
+        return nominalElements(image.withShape(withoutElement(image.shape, image.rank() - 1))) *
                nominalElements(graph.type(weight));
     };
     if (const auto* conv = node.op.as<ConvOp>()) {

@@ -1,7 +1,7 @@
 #include "checkers/select.h"
 
 #include "checkers/selectors.h"
-#include "ir/ops/encoded.h"
+#include "ir/ops/packed_weight.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 
@@ -12,7 +12,7 @@ namespace {
 
 bool needsNoOperator(const Op& op) {
     return op.is<InputOp>() || op.is<ConstOp>() || op.is<ShapeExprOp>() || op.is<BindOp>() ||
-           op.is<PlaceholderOp>() || op.is<EncodedOp>();
+           op.is<PlaceholderOp>() || op.is<PackedWeightOp>();
 }
 
 std::optional<Rejection> judge(const Candidate& candidate, const Target& target) {

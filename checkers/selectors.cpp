@@ -395,11 +395,11 @@ Choices choose(const RandomOp& op, const GraphView& /*graph*/) {
 }
 
 Choices choose(const IfOp& op, const GraphView& /*graph*/) {
-    return onValues(If, joined({op.condition}, op.captures));
+    return onValues(If, concatenated({op.condition}, op.captures));
 }
 
 Choices choose(const WhileOp& op, const GraphView& /*graph*/) {
-    return onValues(While, joined(op.initial, op.captures));
+    return onValues(While, concatenated(op.initial, op.captures));
 }
 
 using Selector = Choices (*)(const Op&, const GraphView&);

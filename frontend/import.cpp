@@ -1,8 +1,8 @@
 #include "frontend/import.h"
 
-#include "frontend/graph_cut.h"
-#include "frontend/graph_importer.h"
-#include "frontend/input_types.h"
+#include "frontend/graph/graph_importer.h"
+#include "frontend/interface/graph_cut.h"
+#include "frontend/interface/input_types.h"
 #include "ir/ops/structure.h"
 #include "ir/support/error.h"
 

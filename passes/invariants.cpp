@@ -70,14 +70,14 @@ Finding findStructuralRejection(const Graph& graph, const Target& target) {
 }
 
 Finding findUnloweredInteger(const Graph& graph, const Target& target) {
-    for (const Type& type : joined(graph.inputTypes(), graph.outputTypes())) {
+    for (const Type& type : concatenated(graph.inputTypes(), graph.outputTypes())) {
         if (!isAmong(target.interfaceTypes, type.dtype)) {
             return fmt::format("the interface has {}", type);
         }
     }
     return findInNodes(graph, [](const Node& node, const Graph&) {
         const bool converts =
-            node.op.is<QuantizeOp>() || node.op.is<DequantizeOp>() || node.op.is<RetagOp>();
+            node.op.is<QuantizeOp>() || node.op.is<DequantizeOp>() || node.op.is<ReinterpretOp>();
         return converts ? Finding("it is still there") : std::nullopt;
     });
 }

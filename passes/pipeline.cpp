@@ -3,17 +3,20 @@
 #include "ir/graph/verifier.h"
 #include "passes/check_support.h"
 #include "passes/forms/forms.h"
-#include "passes/infer_shapes.h"
+#include "passes/interface/interface.h"
 #include "passes/layout/channels_last.h"
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
-#include "passes/lower/lower.h"
+#include "passes/lower_random.h"
 #include "passes/non_finite/repair.h"
 #include "passes/place/place.h"
 #include "passes/quantize/quantize.h"
 #include "passes/schedule/statistics.h"
 #include "passes/simplify/divisions.h"
 #include "passes/simplify/simplify.h"
+#include "passes/sizes/infer_shapes.h"
+#include "passes/sizes/lower_shapes.h"
+#include "passes/types/lower_types.h"
 #include "passes/weights/compress.h"
 #include "passes/workarounds/workarounds.h"
 
@@ -94,7 +97,8 @@ constexpr auto kStages = std::to_array<Stage>({
     {"optimize", kOptimize, "No node is rejected for its axes, padding, groups or dilation",
      findStructuralRejection},
     {"quantize", kQuantize,
-     "No `quantize`, `dequantize` or `retag` is left, and the target takes the interface's types",
+     "No `quantize`, `dequantize` or `reinterpret` is left, and the target takes the interface's "
+     "types",
      findUnloweredInteger},
     {"legalize", kLegalize, "The target accepts every node", findRejection},
     {"lower", kLower, "No `shape_expr` or `bind` is left, and each dynamic size has its tensor",

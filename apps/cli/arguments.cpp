@@ -49,7 +49,7 @@ po::options_description describeFlags(const std::string& title, const std::vecto
 }
 
 std::vector<Flag> ownFlags(const Syntax& syntax) {
-    return joined(syntax.flags, {{"help", "", "print this help", 'h'}});
+    return concatenated(syntax.flags, {{"help", "", "print this help", 'h'}});
 }
 
 void printHelp(const Syntax& syntax) {
@@ -98,8 +98,8 @@ Flag modelFlag(std::string_view name) {
 }
 
 CommandLine::CommandLine(const Syntax& syntax, const Arguments& arguments) : arguments_(arguments) {
-    const std::vector<Flag> flags =
-        joined(ownFlags(syntax), syntax.takesModelOptions ? modelFlags() : std::vector<Flag>());
+    const std::vector<Flag> flags = concatenated(
+        ownFlags(syntax), syntax.takesModelOptions ? modelFlags() : std::vector<Flag>());
     for (const po::option& given : split(arguments, flags)) {
         const auto flag = std::ranges::find(flags, given.string_key, &Flag::name);
         Arguments& values = flag == flags.end() ? operands_ : flags_[given.string_key];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/cli/command.h"
-#include "apps/library/options.h"
+#include "apps/library/options/options.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 #include "apps/cli/batch_report.h"
 #include "apps/cli/progress.h"
 #include "apps/library/batch/manifest.h"
-#include "apps/library/text_file.h"
+#include "apps/library/io/text_file.h"
 #include "ir/support/error.h"
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -90,7 +90,7 @@ BatchReport convertWithBar(BatchJobs jobs, BatchOptions options) {
 ExitCode convertModels(const CommandLine& line) {
     const BatchOptions options = optionsOf(line);
     BatchJobs jobs = jobsOf(line);
-    requireSeparateFiles(jobs, options, joined(line.values("report"), line.values("junit")),
+    requireSeparateFiles(jobs, options, concatenated(line.values("report"), line.values("junit")),
                          line.operands());
     const BatchReport batch = convertWithBar(std::move(jobs), options);
 

@@ -3,7 +3,7 @@
 #include "apps/cli/report_json.h"
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
-#include "apps/library/verdict_drawing.h"
+#include "apps/library/report/verdict_drawing.h"
 #include "ir/support/error.h"
 
 #include <fmt/format.h>

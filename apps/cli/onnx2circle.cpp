@@ -1,7 +1,7 @@
 // What the program does when it is called by the name of ONE's converter.
 #include "apps/cli/arguments.h"
 #include "apps/cli/report_text.h"
-#include "apps/library/text_file.h"
+#include "apps/library/io/text_file.h"
 #include "ir/support/error.h"
 #include "ir/symbolic/symbol.h"
 #include "passes/pipeline.h"

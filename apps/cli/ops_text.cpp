@@ -1,6 +1,6 @@
 #include "apps/cli/ops_text.h"
 
-#include "frontend/catalog.h"
+#include "frontend/catalog/catalog.h"
 
 #include <fmt/ranges.h>
 

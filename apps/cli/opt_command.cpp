@@ -1,7 +1,7 @@
 #include "apps/cli/arguments.h"
 #include "apps/cli/pipeline_text.h"
 #include "apps/cli/report_text.h"
-#include "apps/library/text_file.h"
+#include "apps/library/io/text_file.h"
 #include "ir/support/error.h"
 #include "ir/support/spelling.h"
 #include "ir/text/text.h"

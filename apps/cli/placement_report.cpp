@@ -12,11 +12,11 @@
 namespace circlet::cli {
 namespace {
 
-using checkers::Breach;
-using checkers::Breaches;
+using checkers::Violation;
+using checkers::Violations;
 using passes::Placement;
 using passes::Side;
-using Unit = Placement::Unit;
+using SourceOp = Placement::SourceOp;
 
 constexpr std::size_t kShownNodes = 4;
 constexpr std::size_t kShownSegments = 12;
@@ -25,15 +25,16 @@ std::string nameOf(Side side) {
     return side == Side::Device ? "device" : "host";
 }
 
-std::string labelOf(const Unit& unit) {
-    return unit.origin.op.empty() ? "the inputs' and outputs' conversions"
-                                  : fmt::format("{} '{}'", unit.origin.op, unit.origin.node);
+std::string labelOf(const SourceOp& sourceOp) {
+    return sourceOp.origin.op.empty()
+               ? "the inputs' and outputs' conversions"
+               : fmt::format("{} '{}'", sourceOp.origin.op, sourceOp.origin.node);
 }
 
 /// All ONNX nodes, and the unit of no node if it has operators.
-std::span<const Unit> unitsOf(const Placement& placement) {
-    const bool isUnused = placement.units.back().side == Side::Neither;
-    return std::span(placement.units).first(placement.units.size() - (isUnused ? 1 : 0));
+std::span<const SourceOp> sourceOpsOf(const Placement& placement) {
+    const bool isUnused = placement.sourceOps.back().side == Side::Neither;
+    return std::span(placement.sourceOps).first(placement.sourceOps.size() - (isUnused ? 1 : 0));
 }
 
 /// None if the model has no multiply-adds.
@@ -47,20 +48,20 @@ std::string percentText(double share) {
     return fmt::format("{:.1f}%", std::floor(share * 1000) / 10);
 }
 
-std::string breachesText(const Placement& placement, Breaches Unit::* list, bool all) {
-    const bool isRejected = list == &Unit::breaches;
-    std::map<std::string, std::vector<std::pair<const Unit*, const Breach*>>> byCode;
-    for (const Unit& unit : placement.units) {
-        for (const Breach& breach : unit.*list) {
-            byCode[breach.code].emplace_back(&unit, &breach);
+std::string violationsText(const Placement& placement, Violations SourceOp::* list, bool all) {
+    const bool isRejected = list == &SourceOp::violations;
+    std::map<std::string, std::vector<std::pair<const SourceOp*, const Violation*>>> byCode;
+    for (const SourceOp& sourceOp : placement.sourceOps) {
+        for (const Violation& violation : sourceOp.*list) {
+            byCode[violation.code].emplace_back(&sourceOp, &violation);
         }
     }
     std::string text;
     for (const auto& [code, entries] : byCode) {
         const std::size_t shown = all ? entries.size() : std::min(entries.size(), kShownNodes);
         Table table;
-        for (const auto& [unit, breach] : std::span(entries).first(shown)) {
-            table.add({labelOf(*unit), valuesText(*breach)});
+        for (const auto& [sourceOp, violation] : std::span(entries).first(shown)) {
+            table.add({labelOf(*sourceOp), valuesText(*violation)});
         }
         text += fmt::format("{} [{}]\n{}{}",
                             isRejected ? styled("rejected", Style::Warning)
@@ -75,15 +76,15 @@ std::string breachesText(const Placement& placement, Breaches Unit::* list, bool
 
 std::string nodesText(const Placement& placement) {
     Table table;
-    for (const Unit& unit : unitsOf(placement)) {
+    for (const SourceOp& sourceOp : sourceOpsOf(placement)) {
         std::vector<std::string> codes;
-        for (const Breach& breach : unit.breaches) {
-            codes.push_back(breach.code);
+        for (const Violation& violation : sourceOp.violations) {
+            codes.push_back(violation.code);
         }
         table.add({codes.empty() ? Table::Cell("accepted", Style::Good)
                                  : Table::Cell("rejected", Style::Warning),
-                   labelOf(unit),
-                   unit.side == Side::Neither
+                   labelOf(sourceOp),
+                   sourceOp.side == Side::Neither
                        ? Table::Cell("folded or fused", Style::Faint)
                        : Table::Cell(fmt::to_string(fmt::join(codes, ", ")))});
     }
@@ -94,14 +95,14 @@ std::string segmentsText(const Placement& placement, bool all) {
     const auto& segments = placement.segments;
     const std::size_t shown = all ? segments.size() : std::min(segments.size(), kShownSegments);
     Table table;
-    for (const auto& [side, units, multiplyAdds] : std::span(segments).first(shown)) {
+    for (const auto& [side, sourceOps, multiplyAdds] : std::span(segments).first(shown)) {
         const auto share = shareOf(multiplyAdds, placement);
         const std::string last =
-            units.size() > 1 ? " to " + labelOf(placement.units[*units.rbegin()]) : "";
+            sourceOps.size() > 1 ? " to " + labelOf(placement.sourceOps[*sourceOps.rbegin()]) : "";
         table.add({{nameOf(side), side == Side::Device ? Style::Good : Style::Warning},
-                   {counted(units.size(), "node"), Style::Plain, Table::Align::Right},
+                   {counted(sourceOps.size(), "node"), Style::Plain, Table::Align::Right},
                    {share ? percentText(*share) : "", Style::Plain, Table::Align::Right},
-                   labelOf(placement.units[*units.begin()]) + last});
+                   labelOf(placement.sourceOps[*sourceOps.begin()]) + last});
     }
     return styled("Segments", Style::Heading) + "\n" + table.text() +
            omissionText(segments.size() - shown);
@@ -116,15 +117,15 @@ Json valueJson(const checkers::FactValue& value) {
                       value);
 }
 
-Json breachesJson(const Breaches& breaches) {
+Json violationsJson(const Violations& violations) {
     Json list = Json::array();
-    for (const Breach& breach : breaches) {
+    for (const Violation& violation : violations) {
         Json values = Json::object();
-        for (const auto& [name, fact] : breach.values) {
+        for (const auto& [name, fact] : violation.values) {
             values[name] = Json::array();
             std::ranges::transform(fact, std::back_inserter(values[name]), valueJson);
         }
-        list.push_back({{"code", breach.code}, {"values", values}, {"hint", breach.hint}});
+        list.push_back({{"code", violation.code}, {"values", values}, {"hint", violation.hint}});
     }
     return list;
 }
@@ -133,38 +134,39 @@ Json breachesJson(const Breaches& breaches) {
 
 std::string placementLine(const Placement& placement) {
     const auto share = shareOf(placement.multiplyAdds(Side::Device), placement);
-    const std::span<const Unit> units = unitsOf(placement);
+    const std::span<const SourceOp> sourceOps = sourceOpsOf(placement);
     return fmt::format(
         "{} rejects {} of {}, and runs {} of {}{}", printable(placement.profile.name),
-        std::ranges::count(units, Side::Host, &Unit::side), counted(units.size(), "node"),
+        std::ranges::count(sourceOps, Side::Host, &SourceOp::side),
+        counted(sourceOps.size(), "node"),
         std::ranges::count(placement.segments, Side::Device, &Placement::Segment::side),
         counted(placement.segments.size(), "segment"),
         share ? fmt::format(" with {} of the multiply-adds", percentText(*share)) : "");
 }
 
 std::string placementText(const Placement& placement, bool all) {
-    return (all ? nodesText(placement) : "") + breachesText(placement, &Unit::mended, all) +
-           breachesText(placement, &Unit::breaches, all) + segmentsText(placement, all) +
+    return (all ? nodesText(placement) : "") + violationsText(placement, &SourceOp::repaired, all) +
+           violationsText(placement, &SourceOp::violations, all) + segmentsText(placement, all) +
            placementLine(placement) + "\n";
 }
 
 Json placementJson(const Placement& placement) {
     Json nodes = Json::array();
-    for (const Unit& unit : unitsOf(placement)) {
-        const bool isNode = !unit.origin.op.empty();
+    for (const SourceOp& sourceOp : sourceOpsOf(placement)) {
+        const bool isNode = !sourceOp.origin.op.empty();
         nodes.push_back({
-            {"node", isNode ? Json(unit.origin.node) : Json()},
-            {"op", isNode ? Json(unit.origin.op) : Json()},
-            {"accepted", unit.side != Side::Host},
-            {"runs_on", unit.side != Side::Neither ? Json(nameOf(unit.side)) : Json()},
-            {"rejections", breachesJson(unit.breaches)},
-            {"rewritten", breachesJson(unit.mended)},
+            {"node", isNode ? Json(sourceOp.origin.node) : Json()},
+            {"op", isNode ? Json(sourceOp.origin.op) : Json()},
+            {"accepted", sourceOp.side != Side::Host},
+            {"runs_on", sourceOp.side != Side::Neither ? Json(nameOf(sourceOp.side)) : Json()},
+            {"rejections", violationsJson(sourceOp.violations)},
+            {"rewritten", violationsJson(sourceOp.repaired)},
         });
     }
     Json segments = Json::array();
-    for (const auto& [side, units, multiplyAdds] : placement.segments) {
+    for (const auto& [side, sourceOps, multiplyAdds] : placement.segments) {
         segments.push_back(
-            {{"runs_on", nameOf(side)}, {"nodes", units}, {"multiply_adds", multiplyAdds}});
+            {{"runs_on", nameOf(side)}, {"nodes", sourceOps}, {"multiply_adds", multiplyAdds}});
     }
     const auto share = shareOf(placement.multiplyAdds(Side::Device), placement);
     return {

@@ -103,7 +103,7 @@ ExitCode exitCodeFor(const ConvertReport& report) {
 std::string summaryText(const ConvertOptions& options, const ConvertReport& report) {
     constexpr std::size_t kMaxNameWidth = 32;
     std::size_t nameWidth = 0;
-    for (const NamedType& tensor : joined(report.inputs, report.outputs)) {
+    for (const NamedType& tensor : concatenated(report.inputs, report.outputs)) {
         nameWidth = std::clamp(tensor.name.size(), nameWidth, kMaxNameWidth);
     }
     return fmt::format(

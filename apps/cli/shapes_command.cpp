@@ -108,7 +108,7 @@ std::string section(std::string_view title, const std::vector<Item>& items, bool
 
 std::string shapesText(const ShapeReport& report, bool all) {
     std::set<std::string> listed;
-    for (const ShapedTensor& tensor : joined(report.inputs, report.outputs)) {
+    for (const ShapedTensor& tensor : concatenated(report.inputs, report.outputs)) {
         listed.insert(tensor.name);
     }
     ShapedTensors inner = report.tensors;

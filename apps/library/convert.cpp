@@ -1,8 +1,8 @@
 #include "apps/library/convert.h"
 
-#include "apps/library/option_record.h"
+#include "apps/library/options/option_record.h"
+#include "apps/library/options/weight_options.h"
 #include "apps/library/profile/profile_file.h"
-#include "apps/library/weights.h"
 #include "backend/package.h"
 #include "backend/writer.h"
 #include "ir/ops/structure.h"

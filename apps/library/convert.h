@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/library/options.h"
+#include "apps/library/options/options.h"
 #include "passes/place/placement.h"
 #include "passes/schedule/statistics.h"
 

@@ -171,7 +171,7 @@ TensorView viewOf(const Node& node, const GraphView& graph) {
 bool isWeight(const GraphView& graph, Value value) {
     const auto* cast = graph.producer<CastOp>(value);
     const Op& stored = graph.node((cast ? cast->input : value).node).op;
-    return stored.is<ConstOp>() || stored.is<EncodedOp>();
+    return stored.is<ConstOp>() || stored.is<PackedWeightOp>();
 }
 
 Facts factsOf(const Node& node, const GraphView& graph) {

@@ -17,27 +17,27 @@ struct Limit {
 };
 
 /// A limit that a node does not provably keep.
-struct Breach {
+struct Violation {
     std::string code;
     std::string hint;
     Facts values; ///< The offending ones.
 
-    bool operator==(const Breach&) const = default;
+    bool operator==(const Violation&) const = default;
 };
-using Breaches = std::vector<Breach>;
+using Violations = std::vector<Violation>;
 
 /// What an accelerator can run, as its user describes it. It only ever narrows a Target.
 struct Profile {
     std::string name;
     /// The ONNX ops that the device takes as they were written, whatever they become in the file.
-    OpNames whole;
+    OpNames opaqueOps;
     std::vector<Limit> limits;
 
-    Breaches judge(const Node& node, const GraphView& graph) const;
-    Breaches judge(const SourceNode& node) const;
+    Violations judge(const Node& node, const GraphView& graph) const;
+    Violations judge(const SourceNode& node) const;
 };
 
 /// Such as `strides = [32, 1]`.
-std::string valuesText(const Breach& breach);
+std::string valuesText(const Violation& violation);
 
 } // namespace circlet::checkers

@@ -75,14 +75,14 @@ constexpr auto kDerivedFacts = std::to_array<DerivedFact>({
 /// The axes along which a PRelu's slope varies, counted from the end.
 Ints slopeAxesOf(const SourceNode& node) {
     const Shape slope = node.inputs.back().type.value_or(Type()).shape;
-    Ints axes = sequence(-std::ssize(slope), 0);
+    Ints axes = range(-std::ssize(slope), 0);
     std::erase_if(axes, [&](std::int64_t axis) { return slope[std::ssize(slope) + axis] == 1; });
     return axes;
 }
 
 Ints axesOf(const SourceNode& node, const Shape& input) {
     Ints axes =
-        joined(settingOf<std::int64_t>(node, "axis"), settingOf<std::int64_t>(node, "axes"));
+        concatenated(settingOf<std::int64_t>(node, "axis"), settingOf<std::int64_t>(node, "axes"));
     const Ints order = settingOf<std::int64_t>(node, "perm");
     const bool isUnstated = axes.empty() && order.empty();
     const std::string& op = node.origin.op;

@@ -37,7 +37,7 @@ Predicate imageIsNeverFedEmpty() {
             return subrange(type.shape, 1, type.rank() - 1);
         };
         return std::ranges::none_of(
-            joined(spatial(candidate.dataType()), spatial(candidate.node.types.front())),
+            concatenated(spatial(candidate.dataType()), spatial(candidate.node.types.front())),
             mayBeFedEmpty);
     });
 }

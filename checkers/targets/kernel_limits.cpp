@@ -53,7 +53,7 @@ bool follows(Value value, const GraphView& graph) {
         }
         const bool isLayer = op.is<ConvOp>() || op.is<DenseOp>() || op.is<MatMulOp>();
         if (!isLayer && seen.insert(queue[next].node).second) {
-            queue = joined(std::move(queue), op.operands());
+            queue = concatenated(std::move(queue), op.operands());
         }
     }
     return false;

@@ -4,7 +4,7 @@
 #include "frontend/file/other_files.h"
 #include "frontend/file/packed_integers.h"
 #include "frontend/file/wire_walk.h"
-#include "frontend/onnx_types.h"
+#include "frontend/interface/onnx_types.h"
 #include "ir/support/error.h"
 #include "ir/support/limits.h"
 

@@ -1,7 +1,7 @@
 // Activation functions, softmax and dropout.
 #include "frontend/ops/activation.h"
 
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 #include "frontend/ops/precision.h"
 
 #include <cmath>
@@ -131,8 +131,8 @@ Results importSoftmax(OnnxNode& node) {
     }
     // Older opsets normalise over the axis and all after it.
     const int axis = node.axis("axis", x.rank(), 1);
-    const Expr merged =
-        reshape(x, joined(subrange(x.shape(), 0, axis), {product(x.shape(), axis, x.rank())}));
+    const Expr merged = reshape(
+        x, concatenated(subrange(x.shape(), 0, axis), {product(x.shape(), axis, x.rank())}));
     return reshape(node.builder().add(SoftmaxOp{merged, axis, Log}), x.shape());
 }
 
@@ -150,13 +150,27 @@ Results importDropout(OnnxNode& node) {
                  filled(node.builder(), node.opset() < 10 ? x.dtype() : DType::Bool, x.shape(), 1)};
 }
 
+Results importSwiGlu(OnnxNode& node) {
+    const Expr gate = node.input(0);
+    const Expr swish = gate * sigmoid(gate * node.real("alpha", 1));
+    return swish * node.input(1);
+}
+
+Results importGeGlu(OnnxNode& node) {
+    const auto kind = node.choice<UnaryKind>(
+        "approximate", {{"none", UnaryKind::Gelu}, {"tanh", UnaryKind::GeluTanh}});
+    const Expr gelu = unary(kind, node.input(0));
+    return gelu * node.input(1);
+}
+
 } // namespace
 
 Importers activationImporters() {
     return {
-        {"Dropout", 1, importDropout},
+        limited({"Dropout", 1, importDropout}, "Not in training mode, unless the ratio is 0."),
         {"Celu", 12, importCelu},
         {"Elu", 1, importElu},
+        {"GeGLU", 29, importGeGlu},
         {"Gelu", 20, importGelu},
         {"HardSigmoid", 1, importHardSigmoid},
         {"HardSwish", 14, importHardSwish},
@@ -169,6 +183,7 @@ Importers activationImporters() {
         {"Shrink", 9, importShrink},
         {"Softmax", 1, importSoftmax<false>},
         {"Softplus", 1, importSoftplus},
+        {"SwiGLU", 28, importSwiGlu},
     };
 }
 

@@ -1,6 +1,6 @@
 // Bit operations. The targets have no kernels for them, so they are arithmetic on i64, bit by bit.
-#include "frontend/importers.h"
-#include "frontend/onnx_types.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/interface/onnx_types.h"
 #include "ir/analysis/value_range.h"
 
 #include <algorithm>
@@ -187,7 +187,7 @@ Results importBitCast(OnnxNode& node) {
 
 Importers bitwiseImporters() {
     return {
-        {"BitCast", 26, importBitCast},
+        limited({"BitCast", 26, importBitCast}, "Not between integers and f16, bf16 or f64."),
         {"BitShift", 11, importBitShift},
         {"BitShift", 28, importBitShift},
         {"BitwiseAnd", 18, importBitwise<commonBits>},

@@ -1,9 +1,9 @@
 // If, Loop and Scan.
 #include "ir/build/control_flow.h"
 
-#include "frontend/importers.h"
-#include "frontend/loop.h"
-#include "frontend/sequence.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/control/loop.h"
+#include "frontend/control/sequence.h"
 
 #include <algorithm>
 
@@ -54,7 +54,7 @@ Iteration runLoopBody(OnnxNode& node, const Expr& index, const Data& carried) {
             counters[position] = reshape(counters[position], {1});
         }
     }
-    const Data outputs = node.subgraphOfData("body", joined(dataOf(counters), carried));
+    const Data outputs = node.subgraphOfData("body", concatenated(dataOf(counters), carried));
     Iteration iteration = iterationOf(node, outputs, 1, std::ssize(carried));
     // Runtimes heed the body's condition even if the loop was given none.
     iteration.goesOn = reshape(outputs.front().tensor(), {});
@@ -90,7 +90,7 @@ Results importLoop(OnnxNode& node) {
         return iteration;
     };
     const LoopResults results = buildLoop(node, loop);
-    return joined(results.carried, dataOf(results.stacks));
+    return concatenated(results.carried, dataOf(results.stacks));
 }
 
 /// An attribute with one entry for each of `count` inputs or outputs, 0 by default.
@@ -170,7 +170,7 @@ Results importBatchedScan(OnnxNode& node) {
         Exprs rows = tensorsOf(results.carried);
         for (const Expr& stack : results.stacks) {
             const Dims none(stack.rank(), 0);
-            rows.push_back(pad(stack, none, with(none, 0, fullLength - length), 0));
+            rows.push_back(pad(stack, none, withElement(none, 0, fullLength - length), 0));
         }
         return Iteration{.rows = rows};
     };
@@ -181,8 +181,9 @@ Results importBatchedScan(OnnxNode& node) {
 
 Importers controlFlowImporters() {
     return {
-        {"If", 1, importIf},
-        {"Loop", 1, importLoop},
+        limited({"If", 1, importIf},
+                "Both branches give the same ranks, and sequences of the same length."),
+        limited({"Loop", 1, importLoop}, "A carried tensor keeps its rank."),
         {"Scan", 8, importBatchedScan},
         {"Scan", 9, importScan},
     };

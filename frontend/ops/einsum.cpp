@@ -1,5 +1,5 @@
 // Einsum, as a chain of matrix products.
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 
 #include <algorithm>
 #include <cctype>
@@ -50,8 +50,8 @@ Labels labelsOf(std::string_view term, std::int64_t ellipsisRank) {
     if (dots == std::string_view::npos) {
         return lettersOf(term);
     }
-    return joined(joined(lettersOf(term.substr(0, dots)), sequence(-ellipsisRank, 0)),
-                  lettersOf(term.substr(dots + kEllipsis.size())));
+    return concatenated(concatenated(lettersOf(term.substr(0, dots)), range(-ellipsisRank, 0)),
+                        lettersOf(term.substr(dots + kEllipsis.size())));
 }
 
 std::vector<Factor> labelOperands(std::string_view terms, const Exprs& operands) {
@@ -120,10 +120,10 @@ Factor withDistinctLabels(Factor factor) {
         if (first != axis) {
             const Dim size = factor.value.dim(axis);
             const Expr adjacent = moveAxis(factor.value, axis, first + 1);
-            const Expr merged =
-                reshape(adjacent, with(without(adjacent.shape(), first), first, size * size));
+            const Expr merged = reshape(
+                adjacent, withElement(withoutElement(adjacent.shape(), first), first, size * size));
             const Expr diagonal = iota(merged.builder(), DType::I32, size) * (size + 1);
-            factor = {gather(merged, diagonal, first), without(factor.labels, axis)};
+            factor = {gather(merged, diagonal, first), withoutElement(factor.labels, axis)};
         }
     }
     return factor;
@@ -162,7 +162,7 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed) {
     const Labels rows = except(a.labels, shared);
     const Labels columns = except(b.labels, shared);
     if (inner.empty()) {
-        const Labels all = joined(a.labels, columns);
+        const Labels all = concatenated(a.labels, columns);
         const Expr left = arranged(a, all);
         return {left * arranged(b, all), all};
     }
@@ -171,28 +171,29 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed) {
     const auto matrices = [&](const Factor& given, const Labels& down, const Labels& across) {
         const Factor factor = stretched(given, inner, depth);
         const Shape matrix{product(sizesOf(factor, down)), product(sizesOf(factor, across))};
-        return reshape(arranged(factor, joined(joined(batch, down), across)),
-                       joined(sizesOf(factor, batch), matrix));
+        return reshape(arranged(factor, concatenated(concatenated(batch, down), across)),
+                       concatenated(sizesOf(factor, batch), matrix));
     };
     const Expr left = matrices(a, rows, inner);
     const Expr result = matmul(left, matrices(b, inner, columns));
-    const Shape shape = joined(subrange(result.shape(), 0, std::ssize(batch)),
-                               joined(sizesOf(a, rows), sizesOf(b, columns)));
-    return {reshape(result, shape), joined(batch, joined(rows, columns))};
+    const Shape shape = concatenated(subrange(result.shape(), 0, std::ssize(batch)),
+                                     concatenated(sizesOf(a, rows), sizesOf(b, columns)));
+    return {reshape(result, shape), concatenated(batch, concatenated(rows, columns))};
 }
 
 Expr multiplyAll(const std::vector<Factor>& factors, const Labels& result) {
     const auto neededAfter = [&](std::size_t position) {
         Labels needed = result;
         for (const Factor& later : std::span(factors).subspan(position + 1)) {
-            needed = joined(std::move(needed), later.labels);
+            needed = concatenated(std::move(needed), later.labels);
         }
         return needed;
     };
     Factor total = summedTo(factors.front(), neededAfter(0));
     for (std::size_t position = 1; position < factors.size(); ++position) {
         const Labels needed = neededAfter(position);
-        total = contract(total, summedTo(factors[position], joined(needed, total.labels)), needed);
+        total = contract(total, summedTo(factors[position], concatenated(needed, total.labels)),
+                         needed);
     }
     return arranged(total, result);
 }

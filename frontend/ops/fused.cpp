@@ -1,6 +1,6 @@
 // The fused float ops of onnxruntime's optimiser, other than attention.
 #include "frontend/ops/precision.h"
-#include "frontend/ops/quantization.h"
+#include "frontend/ops/quantized/quantization.h"
 
 #include <cstdint>
 #include <functional>
@@ -124,6 +124,8 @@ Results importQEmbedLayerNormalization(OnnxNode& node) {
     return embedAndNormalize(node, dequantized, std::nullopt);
 }
 
+constexpr std::string_view kNoStatistics = "No mean or variance among the outputs.";
+
 } // namespace
 
 Importers fusedImporters() {
@@ -142,9 +144,12 @@ Importers fusedImporters() {
         {"Gelu", 1, importBiasGelu<UnaryKind::Gelu>, kMicrosoftDomain},
         {"QEmbedLayerNormalization", 1, importQEmbedLayerNormalization, kMicrosoftDomain},
         {"QuickGelu", 1, importQuickGelu, kMicrosoftDomain},
-        {"SkipLayerNormalization", 1, importSkipLayerNormalization<false>, kMicrosoftDomain},
-        {"SkipSimplifiedLayerNormalization", 1, importSkipLayerNormalization<true>,
-         kMicrosoftDomain},
+        limited(
+            {"SkipLayerNormalization", 1, importSkipLayerNormalization<false>, kMicrosoftDomain},
+            kNoStatistics),
+        limited({"SkipSimplifiedLayerNormalization", 1, importSkipLayerNormalization<true>,
+                 kMicrosoftDomain},
+                kNoStatistics),
     };
 }
 

@@ -1,8 +1,8 @@
 // Ops that make a tensor from attributes and sizes.
-#include "frontend/importers.h"
-#include "frontend/onnx_types.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/graph/sizes.h"
+#include "frontend/interface/onnx_types.h"
 #include "frontend/ops/precision.h"
-#include "frontend/sizes.h"
 #include "ir/analysis/value_range.h"
 #include "ir/ops/sizes.h"
 
@@ -111,7 +111,7 @@ Results importRange(OnnxNode& node) {
 
 Importers generatorImporters() {
     return {
-        {"Constant", 1, importConstant},
+        limited({"Constant", 1, importConstant}, "No strings."),
         {"ConstantOfShape", 9, importConstantOfShape},
         {"EyeLike", 9, importEyeLike},
         {"Range", 11, importRange},

@@ -1,6 +1,6 @@
 // Elementwise arithmetic, comparison, logic and casts.
-#include "frontend/importers.h"
-#include "frontend/onnx_types.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/interface/onnx_types.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,7 @@ std::pair<Expr, Expr> operandPair(OnnxNode& node) {
     const std::int64_t trailing =
         node.has("axis") ? a.rank() - node.axis("axis", a.rank()) - b.rank() : 0;
     require(trailing >= 0, "{} does not broadcast to {} from that axis", b.type(), a.type());
-    return {a, reshape(b, joined(b.shape(), Shape(trailing, 1)))};
+    return {a, reshape(b, concatenated(b.shape(), Shape(trailing, 1)))};
 }
 
 template <UnaryKind Kind>
@@ -149,6 +149,27 @@ Results importCastLike(OnnxNode& node) {
     return castTo(node, node.input(1).dtype());
 }
 
+/// Below it, adding 1 would cost a number more than one digit. NaN takes the series
+/// too, since some kernels for Exp and Log would lose it.
+constexpr double kNearZero = 0.1;
+
+Results importExpm1(OnnxNode& node) {
+    const Expr x = node.input(0);
+    const Expr series = x * (x * (x * (x * (x * (1.0 / 120) + 1.0 / 24) + 1.0 / 6) + 0.5) + 1);
+    const Expr direct = exp(x) - 1;
+    return where(less(kNearZero, abs(x)), direct, series);
+}
+
+Results importLog1p(OnnxNode& node) {
+    const Expr x = node.input(0);
+    // log(1 + x) = 2 atanh(z), whose series has odd powers only.
+    const Expr z = x / (x + 2);
+    const Expr square = z * z;
+    const Expr series = z * (square * (square * (2.0 / 5) + 2.0 / 3) + 2);
+    const Expr direct = log(x + 1);
+    return where(less(kNearZero, abs(x)), direct, series);
+}
+
 } // namespace
 
 Importers mathImporters() {
@@ -156,7 +177,7 @@ Importers mathImporters() {
         {"Abs", 1, importUnary<UnaryKind::Abs>},
         {"Add", 1, importBinary<BinaryKind::Add>},
         {"And", 1, importBinary<BinaryKind::And>},
-        {"Cast", 6, importCast},
+        limited({"Cast", 6, importCast}, "Numeric types only."),
         {"CastLike", 15, importCastLike},
         {"Ceil", 1, importUnary<UnaryKind::Ceil>},
         {"Clip", 1, importClip},
@@ -165,6 +186,7 @@ Importers mathImporters() {
         {"Equal", 1, importCompare<CompareKind::Equal>},
         {"Erf", 9, importUnary<UnaryKind::Erf>},
         {"Exp", 1, importUnary<UnaryKind::Exp>},
+        {"Expm1", 29, importExpm1},
         {"Floor", 1, importUnary<UnaryKind::Floor>},
         {"Greater", 1, importCompare<CompareKind::Less, true>},
         {"GreaterOrEqual", 12, importCompare<CompareKind::LessEqual, true>},
@@ -173,6 +195,7 @@ Importers mathImporters() {
         {"Less", 1, importCompare<CompareKind::Less>},
         {"LessOrEqual", 12, importCompare<CompareKind::LessEqual>},
         {"Log", 1, importUnary<UnaryKind::Log>},
+        {"Log1p", 29, importLog1p},
         {"Max", 1, importVariadic<BinaryKind::Max>},
         {"Mean", 1, importMean},
         {"Min", 1, importVariadic<BinaryKind::Min>},

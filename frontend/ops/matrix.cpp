@@ -1,6 +1,6 @@
 // Matrix products and determinants.
-#include "frontend/importers.h"
-#include "frontend/ops/coordinates.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/ops/indexing/flat_indices.h"
 #include "ir/build/control_flow.h"
 
 #include <cmath>
@@ -77,7 +77,7 @@ Results importDet(OnnxNode& node) {
             "expected square matrices, not {}", x.type());
     Builder& b = node.builder();
     const Expr matrices = mergeLeading(x, x.rank() - 2);
-    const Exprs initial{matrices, filled(b, x.dtype(), with(matrices.shape(), 2, 1), 1),
+    const Exprs initial{matrices, filled(b, x.dtype(), withElement(matrices.shape(), 2, 1), 1),
                         filled(b, x.dtype(), {matrices.dim(0), 1, 1}, 1)};
     return reshape(buildFor(x.dim(-1), initial, eliminateColumn).back(),
                    subrange(x.shape(), 0, x.rank() - 2));
@@ -87,8 +87,10 @@ Results importDet(OnnxNode& node) {
 
 Importers matrixImporters() {
     return {
-        {"Det", 11, importDet},      {"Gemm", 1, importGemm},
-        {"Gemm", 29, importGemm},    {"GroupedMatMul", 29, importGroupedMatMul},
+        {"Det", 11, importDet},
+        {"Gemm", 1, importGemm},
+        limited({"Gemm", 29, importGemm}, "On integers, alpha and beta must be whole."),
+        {"GroupedMatMul", 29, importGroupedMatMul},
         {"MatMul", 1, importMatMul},
     };
 }

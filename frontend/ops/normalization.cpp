@@ -1,5 +1,5 @@
 // Normalisation layers.
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 #include "frontend/ops/precision.h"
 #include "ir/ops/network.h"
 
@@ -38,7 +38,7 @@ Expr perChannel(const Expr& vector, const Expr& like) {
 
 /// Normalises with the batch's own statistics, and gives the running ones after it as well.
 Results normalizeInTraining(OnnxNode& node, const Expr& x, const Exprs& parameters, bool spatial) {
-    const Ints axes = spatial && x.rank() > 1 ? without(sequence(0, x.rank()), 1) : Ints{0};
+    const Ints axes = spatial && x.rank() > 1 ? withoutElement(range(0, x.rank()), 1) : Ints{0};
     const Moments batch = momentsOf(x, axes);
     const Expr scale = parameters[0] * rsqrt(batch.variance + node.real("epsilon", 1e-5F));
     const double momentum = node.real("momentum", 0.9F);
@@ -81,7 +81,7 @@ Results importInstanceNormalization(OnnxNode& node) {
     const Expr x = widened(node.input(0));
     require(x.rank() >= 3, "expected an image, not {}", x.type());
     return scaleAndShift(node,
-                         standardize(x, sequence(2, x.rank()), node.real("epsilon", 1e-5F)).values);
+                         standardize(x, range(2, x.rank()), node.real("epsilon", 1e-5F)).values);
 }
 
 Results importGroupNormalization(OnnxNode& node) {
@@ -101,7 +101,7 @@ Results importGroupNormalization(OnnxNode& node) {
 Results importLayerNormalization(OnnxNode& node) {
     node.ignore("stash_type");
     const Expr x = node.input(0);
-    const Ints axes = sequence(node.axis("axis", x.rank(), -1), x.rank());
+    const Ints axes = range(node.axis("axis", x.rank(), -1), x.rank());
     const Standardized standard = standardize(widened(x), axes, node.real("epsilon", 1e-5F));
     const Expr scaled = cast(standard.values, x.dtype()) * node.input(1);
     return Exprs{node.hasInput(2) ? scaled + node.input(2) : scaled,
@@ -113,7 +113,7 @@ Results importRmsNormalization(OnnxNode& node) {
     const Expr x = widened(node.input(0));
     const Expr scale = node.input(1);
     const Expr meanSquare =
-        reduce(ReduceKind::Mean, x * x, sequence(node.axis("axis", x.rank(), -1), x.rank()));
+        reduce(ReduceKind::Mean, x * x, range(node.axis("axis", x.rank(), -1), x.rank()));
     return cast(x * rsqrt(meanSquare + node.real("epsilon", 1e-5F)), scale.dtype()) * scale;
 }
 
@@ -158,7 +158,7 @@ Importers normalizationImporters() {
         {"LRN", 1, importLocalResponseNormalization},
         {"LayerNormalization", 17, importLayerNormalization},
         {"LpNormalization", 1, importLpNormalization},
-        {"MeanVarianceNormalization", 9, importMeanVarianceNormalization},
+        limited({"MeanVarianceNormalization", 9, importMeanVarianceNormalization}, "No epsilon."),
         {"RMSNormalization", 23, importRmsNormalization},
     };
 }

@@ -1,8 +1,8 @@
 // Random ops, in terms of uniform draws.
 #include "ir/ops/random.h"
-#include "frontend/importers.h"
-#include "frontend/onnx_types.h"
-#include "ir/build/scan.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/interface/onnx_types.h"
+#include "ir/algorithms/scan.h"
 
 #include <algorithm>
 #include <numbers>
@@ -91,16 +91,19 @@ Results importMultinomial(OnnxNode& node) {
     return cast(squeeze(classes, 2), resultType(node, DType::I32));
 }
 
+constexpr std::string_view kSeeded =
+    "Except on litert, needs --seed-input or --allow seeded-random.";
+
 } // namespace
 
 Importers randomImporters() {
     return {
-        {"Bernoulli", 15, importBernoulli},
-        {"Multinomial", 7, importMultinomial},
-        {"RandomNormal", 1, importRandom<drawNormal>},
-        {"RandomNormalLike", 1, importRandomLike<drawNormal>},
-        {"RandomUniform", 1, importRandom<drawUniform>},
-        {"RandomUniformLike", 1, importRandomLike<drawUniform>},
+        limited({"Bernoulli", 15, importBernoulli}, kSeeded),
+        limited({"Multinomial", 7, importMultinomial}, kSeeded),
+        limited({"RandomNormal", 1, importRandom<drawNormal>}, kSeeded),
+        limited({"RandomNormalLike", 1, importRandomLike<drawNormal>}, kSeeded),
+        limited({"RandomUniform", 1, importRandom<drawUniform>}, kSeeded),
+        limited({"RandomUniformLike", 1, importRandomLike<drawUniform>}, kSeeded),
     };
 }
 

@@ -1,11 +1,11 @@
 // RNN, GRU and LSTM, as loops over time. The input's share of the gates is computed beforehand,
 // for all steps at once.
-#include "frontend/graph_importer.h"
-#include "frontend/importers.h"
-#include "frontend/loop.h"
-#include "frontend/ops/quantization.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/control/loop.h"
+#include "frontend/control/sequence.h"
+#include "frontend/graph/graph_importer.h"
+#include "frontend/ops/quantized/quantization.h"
 #include "frontend/ops/recurrent_activations.h"
-#include "frontend/sequence.h"
 #include "ir/ops/network.h"
 
 #include <algorithm>
@@ -181,7 +181,7 @@ private:
             return filled(node_.builder(), x_.dtype(), shape, 0);
         }
         const Expr all = input == kFirstState ? withBatchSecond(*given) : realValues(*given, input);
-        const Type expected{x_.dtype(), joined({directionCount()}, shape)};
+        const Type expected{x_.dtype(), concatenated({directionCount()}, shape)};
         require(areCompatible(all.type(), expected), "input {} must be {}, not {}", input + offset,
                 expected, all.type());
         return reshape(slice(all, 0, index, 1), shape);

@@ -66,7 +66,7 @@ private:
 
 std::vector<GateFunction> readActivations(OnnxNode& node, const std::vector<std::string>& defaults,
                                           int directionCount) {
-    const auto names = node.texts("activations", joined(defaults, defaults));
+    const auto names = node.texts("activations", concatenated(defaults, defaults));
     const std::size_t count = defaults.size() * directionCount;
     require(names.size() >= count, "expected {} activations, not {}", count, names.size());
     Parameters alphas(node.reals("activation_alpha", std::vector<double>{}));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/onnx_node.h"
+#include "frontend/graph/onnx_node.h"
 
 #include <functional>
 #include <string>

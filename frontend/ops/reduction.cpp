@@ -1,5 +1,5 @@
 // Reductions along axes.
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 
 namespace circlet::frontend {
 namespace {
@@ -72,7 +72,7 @@ Results importReduce(OnnxNode& node) {
     const Expr x = node.input(0);
     Ints axes = node.listOperand("axes", 1, AxesInputSince).value_or(Ints{});
     if (!node.flag("noop_with_empty_axes") && axes.empty()) {
-        axes = sequence(0, x.rank());
+        axes = range(0, x.rank());
     }
     for (std::int64_t& axis : axes) {
         axis = normalizeAxis(axis, x.rank());
@@ -102,22 +102,24 @@ Results importArgReduce(OnnxNode& node) {
     return node.flag("keepdims", true) ? unsqueeze(position, axis) : position;
 }
 
+constexpr std::string_view kConstantAxes = "The axes must be constants.";
+
 } // namespace
 
 Importers reductionImporters() {
     return {
         {"ArgMax", 1, importArgReduce<false>},
         {"ArgMin", 1, importArgReduce<true>},
-        {"ReduceL1", 1, importReduce<l1Norm>},
-        {"ReduceL2", 1, importReduce<l2Norm>},
-        {"ReduceLogSum", 1, importReduce<logSum>},
-        {"ReduceLogSumExp", 1, importReduce<logSumExp>},
-        {"ReduceMax", 1, importReduce<plain<ReduceKind::Max>>},
-        {"ReduceMean", 1, importReduce<plain<ReduceKind::Mean>>},
-        {"ReduceMin", 1, importReduce<plain<ReduceKind::Min>>},
-        {"ReduceProd", 1, importReduce<plain<ReduceKind::Prod>>},
-        {"ReduceSum", 1, importReduce<plain<ReduceKind::Sum>, 13>},
-        {"ReduceSumSquare", 1, importReduce<sumOfSquares>},
+        limited({"ReduceL1", 1, importReduce<l1Norm>}, kConstantAxes),
+        limited({"ReduceL2", 1, importReduce<l2Norm>}, kConstantAxes),
+        limited({"ReduceLogSum", 1, importReduce<logSum>}, kConstantAxes),
+        limited({"ReduceLogSumExp", 1, importReduce<logSumExp>}, kConstantAxes),
+        limited({"ReduceMax", 1, importReduce<plain<ReduceKind::Max>>}, kConstantAxes),
+        limited({"ReduceMean", 1, importReduce<plain<ReduceKind::Mean>>}, kConstantAxes),
+        limited({"ReduceMin", 1, importReduce<plain<ReduceKind::Min>>}, kConstantAxes),
+        limited({"ReduceProd", 1, importReduce<plain<ReduceKind::Prod>>}, kConstantAxes),
+        limited({"ReduceSum", 1, importReduce<plain<ReduceKind::Sum>, 13>}, kConstantAxes),
+        limited({"ReduceSumSquare", 1, importReduce<sumOfSquares>}, kConstantAxes),
     };
 }
 

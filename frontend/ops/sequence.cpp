@@ -1,9 +1,9 @@
 // Sequences and optionals. They exist only during import; see Datum.
-#include "frontend/sequence.h"
+#include "frontend/control/sequence.h"
 
-#include "frontend/graph_importer.h"
-#include "frontend/importers.h"
-#include "frontend/loop.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/control/loop.h"
+#include "frontend/graph/graph_importer.h"
 
 #include <algorithm>
 #include <utility>
@@ -118,7 +118,8 @@ Results importConcatFromSequence(OnnxNode& node) {
     if (addsAxis) {
         return stacked;
     }
-    return reshape(stacked, with(element->shape, axis, sequence.length() * element->shape[axis]));
+    return reshape(stacked,
+                   withElement(element->shape, axis, sequence.length() * element->shape[axis]));
 }
 
 Results importSequenceMap(OnnxNode& node) {
@@ -185,14 +186,16 @@ Importers sequenceImporters() {
         {"Optional", 15, importOptional},
         {"OptionalGetElement", 15, importOptionalGetElement},
         {"OptionalHasElement", 15, importOptionalHasElement},
-        {"SequenceAt", 11, importSequenceAt},
+        limited({"SequenceAt", 11, importSequenceAt},
+                "With a run-time position, all elements need one shape."),
         {"SequenceConstruct", 11, importSequenceConstruct},
         {"SequenceEmpty", 11, importSequenceEmpty},
         {"SequenceErase", 11, importSequenceErase},
         {"SequenceInsert", 11, importSequenceInsert},
         {"SequenceLength", 11, importSequenceLength},
         {"SequenceMap", 17, importSequenceMap},
-        {"SplitToSequence", 11, importSplitToSequence},
+        limited({"SplitToSequence", 11, importSplitToSequence},
+                "The number of parts must be known at conversion."),
     };
 }
 

@@ -1,6 +1,6 @@
 // Ops that read shapes, or rearrange and repeat all of a tensor.
-#include "frontend/importers.h"
-#include "frontend/sizes.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/graph/sizes.h"
 #include "ir/build/control_flow.h"
 #include "ir/symbolic/emptiness.h"
 
@@ -134,7 +134,7 @@ Results importUnsqueeze(OnnxNode& node) {
 
 Results importTranspose(OnnxNode& node) {
     const Expr x = node.input(0);
-    Ints reversed = sequence(0, x.rank());
+    Ints reversed = range(0, x.rank());
     std::ranges::reverse(reversed);
     return transpose(x, {node.integers("perm", reversed)});
 }
@@ -195,6 +195,8 @@ Results importSpaceToDepth(OnnxNode& node) {
     return reshape(blocks, {x.dim(0), x.dim(1) * block * block, height, width});
 }
 
+constexpr std::string_view kConstantAxes = "The axes must be constants.";
+
 } // namespace
 
 Importers shapeImporters() {
@@ -207,10 +209,10 @@ Importers shapeImporters() {
         {"Shape", 1, importShape},
         {"Size", 1, importSize},
         {"SpaceToDepth", 1, importSpaceToDepth},
-        {"Squeeze", 1, importSqueeze},
+        limited({"Squeeze", 1, importSqueeze}, kConstantAxes),
         {"Tile", 6, importTile},
         {"Transpose", 1, importTranspose},
-        {"Unsqueeze", 1, importUnsqueeze},
+        limited({"Unsqueeze", 1, importUnsqueeze}, kConstantAxes),
     };
 }
 

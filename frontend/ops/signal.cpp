@@ -1,6 +1,6 @@
 // Fourier transforms, as matrix products; windows; and the mel filter bank.
-#include "frontend/importers.h"
-#include "frontend/onnx_types.h"
+#include "frontend/catalog/importers.h"
+#include "frontend/interface/onnx_types.h"
 #include "frontend/ops/precision.h"
 #include "ir/constant/map_elements.h"
 
@@ -91,14 +91,15 @@ private:
         const auto flipped = [](const Expr& part) { return moveAxis(part, -1, -2); };
         Complex y = x.map([&](const Expr& part) {
             const Dims none(part.rank(), 0);
-            const Expr whole = pad(part, none, with(none, last, length_ - part.dim(-1)), 0);
+            const Expr whole = pad(part, none, withElement(none, last, length_ - part.dim(-1)), 0);
             return flipped(reshape(whole, {product(batch), rows, columns}));
         });
         y = Fourier(rows, inverse_).apply(y, rows);
         y = multiplied(y, rootsOfUnity(x.real, columns, rows), std::multiplies());
         y = Fourier(columns, inverse_).apply(y.map(flipped), columns);
-        return y.map(
-            [&](const Expr& part) { return reshape(flipped(part), joined(batch, {length_})); });
+        return y.map([&](const Expr& part) {
+            return reshape(flipped(part), concatenated(batch, {length_}));
+        });
     }
 
     /// The principal root to the power `row * column`. Whole turns are taken off before rounding.
@@ -265,7 +266,7 @@ Results importMelWeightMatrix(OnnxNode& node) {
 
 Importers signalImporters() {
     return {
-        {"DFT", 17, importDft},
+        limited({"DFT", 17, importDft}, "The axis must be a constant."),
         {"HammingWindow", 29, importHammingWindow},
         {"MelWeightMatrix", 17, importMelWeightMatrix},
         {"STFT", 17, importStft},

@@ -1,6 +1,6 @@
 // Trigonometric and hyperbolic functions. Near 0, where the closed forms cancel, a series takes
 // over. NaN fails every comparison, so it takes the series as well, which keeps it.
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 #include "frontend/ops/precision.h"
 
 #include <array>

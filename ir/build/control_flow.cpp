@@ -112,9 +112,10 @@ Exprs buildFor(const Dim& count, const Exprs& initial,
     const auto rest = [](const Exprs& values) { return subrange(values, 1, std::ssize(values)); };
     const Expr zero = initial.front().builder().scalar(DType::I32, 0);
     return rest(buildWhile(
-        joined({zero}, initial), [&](const Exprs& state) { return less(state.front(), count); },
+        concatenated({zero}, initial),
+        [&](const Exprs& state) { return less(state.front(), count); },
         [&](const Exprs& state) {
-            return joined({state.front() + 1}, buildBody(state.front(), rest(state)));
+            return concatenated({state.front() + 1}, buildBody(state.front(), rest(state)));
         },
         provablyLess(0, count)));
 }

@@ -53,7 +53,7 @@ Expr compare(CompareKind kind, const Operand& a, const Operand& b) {
 }
 
 Expr where(const Expr& condition, const Operand& whenTrue, const Operand& whenFalse) {
-    const Exprs all = alignRanks(joined({condition}, alignedPair(whenTrue, whenFalse)));
+    const Exprs all = alignRanks(concatenated({condition}, alignedPair(whenTrue, whenFalse)));
     return condition.builder().add(SelectOp{all[0], all[1], all[2]});
 }
 
@@ -81,7 +81,7 @@ Expr reshape(const Expr& x, Shape shape) {
 
 Expr withRank(const Expr& x, int rank) {
     require(x.rank() <= rank, "{} does not broadcast to rank {}", x.type(), rank);
-    return x.rank() == rank ? x : reshape(x, joined(Shape(rank - x.rank(), 1), x.shape()));
+    return x.rank() == rank ? x : reshape(x, concatenated(Shape(rank - x.rank(), 1), x.shape()));
 }
 
 Expr unsqueeze(const Expr& x, int axis) {
@@ -91,12 +91,12 @@ Expr unsqueeze(const Expr& x, int axis) {
 }
 
 Expr squeeze(const Expr& x, int axis) {
-    return reshape(x, without(x.shape(), normalizeAxis(axis, x.rank())));
+    return reshape(x, withoutElement(x.shape(), normalizeAxis(axis, x.rank())));
 }
 
 Expr alongAxis(const Expr& vector, int axis, int rank) {
-    return reshape(vector,
-                   with(Shape(rank, 1), normalizeAxis(axis, rank), vector.type().elementCount()));
+    return reshape(vector, withElement(Shape(rank, 1), normalizeAxis(axis, rank),
+                                       vector.type().elementCount()));
 }
 
 Expr transpose(const Expr& x, Permutation permutation) {
@@ -116,9 +116,9 @@ Expr slice(const Expr& x, int axis, const Dim& begin, const Dim& size, std::int6
     const int index = normalizeAxis(axis, x.rank());
     return x.builder().add(SliceOp{
         .input = x,
-        .begin = with(Dims(x.rank(), 0), index, begin),
-        .size = with(x.shape(), index, size),
-        .step = with(Ints(x.rank(), 1), index, size == 1 ? 1 : step),
+        .begin = withElement(Dims(x.rank(), 0), index, begin),
+        .size = withElement(x.shape(), index, size),
+        .step = withElement(Ints(x.rank(), 1), index, size == 1 ? 1 : step),
     });
 }
 
@@ -179,8 +179,9 @@ Expr matmul(const Expr& a, const Expr& b) {
     }
     if (a.dim(-1) == 0) {
         // Sums of nothing, which kernels refuse or leave unwritten.
-        const Expr rows = filled(a.builder(), a.dtype(), with(a.shape(), a.rank() - 1, 1), 0);
-        return rows * filled(a.builder(), a.dtype(), with(b.shape(), b.rank() - 2, 1), 0);
+        const Expr rows =
+            filled(a.builder(), a.dtype(), withElement(a.shape(), a.rank() - 1, 1), 0);
+        return rows * filled(a.builder(), a.dtype(), withElement(b.shape(), b.rank() - 2, 1), 0);
     }
     if (b.rank() == 2 && (a.rank() == 2 || isConstantExpression(b))) {
         return a.builder().add(DenseOp{.input = a, .weight = transpose(b, {{1, 0}})});

@@ -14,9 +14,9 @@ class ElementPool {
 public:
     Constant add(const std::vector<Element>& elements, const Type& type) {
         const std::int64_t first = std::ssize(elements_);
-        elements_ = joined(std::move(elements_), elements);
+        elements_ = concatenated(std::move(elements_), elements);
         return Constant::fromIntegers(DType::I64, toInts(type.shape),
-                                      sequence(first, std::ssize(elements_)));
+                                      range(first, std::ssize(elements_)));
     }
 
     std::vector<Element> at(const Constant& positions) const {

@@ -174,7 +174,7 @@ std::vector<NodeId> Editor::depthFirstOrder() const {
     std::vector<Step> stack;
     std::vector<NodeId> order;
     std::vector<bool> seen(size());
-    for (const NodeId root : joined(std::move(inputs), roots)) {
+    for (const NodeId root : concatenated(std::move(inputs), roots)) {
         for (stack.push_back({root, false}); !stack.empty();) {
             const Step step = stack.back();
             stack.pop_back();

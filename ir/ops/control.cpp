@@ -38,7 +38,7 @@ Types IfOp::infer(InferContext& context) const {
 }
 
 Types WhileOp::infer(InferContext& context) const {
-    const Types inputs = typesOf(context, joined(initial, captures));
+    const Types inputs = typesOf(context, concatenated(initial, captures));
     checkSignature(condition, inputs, {conditionType()});
     Types carried = subrange(condition->inputTypes(), 0, std::ssize(initial));
     require(body != nullptr, "a region is missing");

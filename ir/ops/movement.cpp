@@ -14,7 +14,7 @@ std::int64_t countBefore(const Constant& constant, int axis) {
 }
 
 Constant concatenate(Operands parts, int axis) {
-    Ints shape = with(parts.front().shape(), axis, 0);
+    Ints shape = withElement(parts.front().shape(), axis, 0);
     std::vector<std::vector<std::byte>> sources;
     for (const Constant& part : parts) {
         shape[axis] += part.shape()[axis];
@@ -132,7 +132,7 @@ std::optional<Expr> SliceOp::fold(Builder& b) const {
     const auto isWhole = [&](std::int64_t axis) {
         return keeps(static_cast<int>(axis), x.shape());
     };
-    if (std::ranges::all_of(sequence(0, x.rank()), isWhole)) {
+    if (std::ranges::all_of(range(0, x.rank()), isWhole)) {
         return x;
     }
     const auto* inner = x.producer<SliceOp>();
@@ -200,7 +200,7 @@ std::optional<Constant> PadOp::evaluate(Operands operands, const Type& result) c
     Constant padded = operands[0];
     for (int axis = 0; axis < result.rank(); ++axis) {
         const auto border = [&](const Dim& size) {
-            return operands[1].broadcastTo(with(padded.shape(), axis, size.value()));
+            return operands[1].broadcastTo(withElement(padded.shape(), axis, size.value()));
         };
         if (pads(axis)) {
             padded =
@@ -220,8 +220,8 @@ Type GatherOp::infer(InferContext& context) const {
     const Type& positions = context.type(indices);
     require(positions.dtype == DType::I32 || positions.dtype == DType::I64, "indices cannot be {}",
             positions.dtype);
-    return type.withShape(joined(joined(subrange(type.shape, 0, axis), positions.shape),
-                                 subrange(type.shape, axis + 1, type.rank())));
+    return type.withShape(concatenated(concatenated(subrange(type.shape, 0, axis), positions.shape),
+                                       subrange(type.shape, axis + 1, type.rank())));
 }
 
 std::optional<Constant> GatherOp::evaluate(Operands operands, const Type& result) const {

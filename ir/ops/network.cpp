@@ -115,7 +115,8 @@ Type DenseOp::infer(InferContext& context) const {
     require(rows.rank() >= 2 && matrix.rank() == 2, "cannot multiply {} by {}", rows, matrix);
     context.equate(rows.shape.back(), matrix.shape.back(), "the inner sizes");
     checkBias(context, bias, matrix.shape.front());
-    return {rows.dtype, with(rows.shape, rows.rank() - 1, matrix.shape.front()), quantization};
+    return {rows.dtype, withElement(rows.shape, rows.rank() - 1, matrix.shape.front()),
+            quantization};
 }
 
 Type MatMulOp::infer(InferContext& context) const {
@@ -136,7 +137,7 @@ Type MatMulOp::infer(InferContext& context) const {
     const Shape batchShape =
         broadcastShapes(subrange(left.shape, 0, batch), subrange(right.shape, 0, batch));
     return {left.dtype,
-            joined(batchShape, {rowsOf(left, transposeLhs), columnsOf(right, transposeRhs)})};
+            concatenated(batchShape, {rowsOf(left, transposeLhs), columnsOf(right, transposeRhs)})};
 }
 
 } // namespace circlet

@@ -2,10 +2,10 @@
 
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/encoded.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_weight.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/random.h"
 #include "ir/ops/reduction.h"
@@ -30,7 +30,7 @@
     X(CumSumOp) \
     X(DenseOp) \
     X(DequantizeOp) \
-    X(EncodedOp) \
+    X(PackedWeightOp) \
     X(GatherOp) \
     X(IfOp) \
     X(InputOp) \
@@ -46,7 +46,7 @@
     X(ReduceOp) \
     X(ReshapeOp) \
     X(ResizeOp) \
-    X(RetagOp) \
+    X(ReinterpretOp) \
     X(RmsNormOp) \
     X(SelectOp) \
     X(ShapeExprOp) \

@@ -46,19 +46,19 @@ std::optional<Constant> DequantizeOp::evaluate(Operands operands, const Type& re
                                operands[2]);
 }
 
-Type RetagOp::infer(InferContext& context) const {
+Type ReinterpretOp::infer(InferContext& context) const {
     const Type& type = context.type(input);
     require(isInteger(type.dtype), "only integers can be quantised");
     return {type.dtype, type.shape, quantization};
 }
 
-std::optional<Expr> RetagOp::fold(Builder& b) const {
+std::optional<Expr> ReinterpretOp::fold(Builder& b) const {
     const Expr x = b[input];
     if (x.type().quantization == quantization) {
         return x;
     }
-    if (const auto* inner = x.producer<RetagOp>()) {
-        return b.add(RetagOp{inner->input, quantization});
+    if (const auto* inner = x.producer<ReinterpretOp>()) {
+        return b.add(ReinterpretOp{inner->input, quantization});
     }
     if (const auto* stored = x.producer<ConstOp>()) {
         return b.add(ConstOp{stored->value, quantization});

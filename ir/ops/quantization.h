@@ -4,7 +4,7 @@
 
 // Quantisation has two forms. Quantize and Dequantize are arithmetic on plain integers, as in ONNX,
 // so layout and every other rewrite pass through them. Integer kernels work on quantised *types*,
-// which Retag and Cast lead into and out of.
+// which Reinterpret and Cast lead into and out of.
 namespace circlet {
 
 /// `round(input / scale) + zeroPoint`, ties to even, saturated to the type of `zeroPoint`.
@@ -32,14 +32,14 @@ struct DequantizeOp {
 BOOST_DESCRIBE_STRUCT(DequantizeOp, (), (input, scale, zeroPoint))
 
 /// The same stored integers, under another quantisation or none.
-struct RetagOp {
+struct ReinterpretOp {
     Value input;
     Quantization quantization;
 
-    static constexpr OpTraits traits{.name = "retag", .layout = Layout::Elementwise};
+    static constexpr OpTraits traits{.name = "reinterpret", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
     std::optional<Expr> fold(Builder& b) const;
 };
-BOOST_DESCRIBE_STRUCT(RetagOp, (), (input, quantization))
+BOOST_DESCRIBE_STRUCT(ReinterpretOp, (), (input, quantization))
 
 } // namespace circlet

@@ -97,7 +97,7 @@ std::optional<Expr> ReduceOp::fold(Builder& b) const {
 
 Type ArgReduceOp::infer(InferContext& context) const {
     require(dtype == DType::I32 || dtype == DType::I64, "positions cannot be {}", dtype);
-    return {dtype, without(context.typeWithAxis(input, axis).shape, axis)};
+    return {dtype, withoutElement(context.typeWithAxis(input, axis).shape, axis)};
 }
 
 Type CumSumOp::infer(InferContext& context) const {
@@ -107,7 +107,7 @@ Type CumSumOp::infer(InferContext& context) const {
 Types TopKOp::infer(InferContext& context) const {
     const Type& type = context.typeWithAxis(input, 0);
     require(!provablyLess(type.shape.back(), count), "cannot take {} elements of {}", count, type);
-    const Shape shape = with(type.shape, type.rank() - 1, count);
+    const Shape shape = withElement(type.shape, type.rank() - 1, count);
     return {type.withShape(shape), {DType::I32, shape}};
 }
 

@@ -42,7 +42,7 @@ std::optional<Expr> IotaOp::fold(Builder& b) const {
     if (!count.isStatic() || count.value() > kMaxStoredSequence) {
         return std::nullopt;
     }
-    return b.integers(DType::I32, sequence(0, count.value()));
+    return b.integers(DType::I32, range(0, count.value()));
 }
 
 Type MakeDynamicOp::infer(InferContext& context) const {

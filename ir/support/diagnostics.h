@@ -12,9 +12,9 @@ namespace circlet {
 struct Origin {
     std::string node;
     std::string op;
-    std::string scope;    ///< The exporter's module path, such as `encoder/layer.0/attention`.
-    int position = 0;     ///< In the file; it orders diagnostics.
-    bool guessed = false; ///< Its operand types are guesses, made after an earlier refusal.
+    std::string modulePath; ///< The exporter's module path, such as `encoder/layer.0/attention`.
+    int position = 0;       ///< In the file; it orders diagnostics.
+    bool guessed = false;   ///< Its operand types are guesses, made after an earlier refusal.
 };
 using OriginPtr = std::shared_ptr<const Origin>;
 

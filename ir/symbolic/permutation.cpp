@@ -5,11 +5,11 @@
 namespace circlet {
 
 Permutation Permutation::identity(int rank) {
-    return {sequence(0, rank)};
+    return {range(0, rank)};
 }
 
 Permutation Permutation::moving(int rank, int from, int to) {
-    Ints axes = without(sequence(0, rank), from);
+    Ints axes = withoutElement(range(0, rank), from);
     axes.insert(axes.begin() + to, from);
     return {std::move(axes)};
 }
@@ -21,7 +21,7 @@ Permutation Permutation::swapping(int rank, int first, int second) {
 }
 
 bool Permutation::isValid() const {
-    return std::ranges::is_permutation(axes, sequence(0, rank()));
+    return std::ranges::is_permutation(axes, range(0, rank()));
 }
 
 bool Permutation::isIdentity() const {

@@ -54,7 +54,7 @@ std::optional<Permutation> ReshapeGroups::carryOrder(const Permutation& order) c
         if (group == groups_.end()) {
             return std::nullopt;
         }
-        carried = joined(std::move(carried), group->to);
+        carried = concatenated(std::move(carried), group->to);
         next += std::ssize(group->from);
     }
 

@@ -29,12 +29,6 @@ Dims toDims(std::span<const std::int64_t> values) {
     return {values.begin(), values.end()};
 }
 
-Ints sequence(std::int64_t first, std::int64_t last) {
-    Ints values(std::max<std::int64_t>(last - first, 0));
-    std::iota(values.begin(), values.end(), first);
-    return values;
-}
-
 Shape broadcastShapes(const Shape& a, const Shape& b) {
     Shape result = a.size() >= b.size() ? a : b;
     const Shape& shorter = a.size() >= b.size() ? b : a;

@@ -205,7 +205,7 @@ private:
 
     void read(Origin& origin) {
         const std::map<std::string, std::string*> texts{
-            {"op", &origin.op}, {"node", &origin.node}, {"scope", &origin.scope}};
+            {"op", &origin.op}, {"node", &origin.node}, {"scope", &origin.modulePath}};
         in_.list("(", ")", [&] {
             const std::string field = in_.name();
             in_.expect("=");

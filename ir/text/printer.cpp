@@ -45,7 +45,7 @@ std::string contentsText(const Constant& constant) {
 std::string originText(const Origin& origin) {
     std::vector<std::string> fields;
     for (const auto& [name, text] :
-         {std::pair("op", &origin.op), {"node", &origin.node}, {"scope", &origin.scope}}) {
+         {std::pair("op", &origin.op), {"node", &origin.node}, {"scope", &origin.modulePath}}) {
         if (!text->empty()) {
             fields.push_back(fmt::format("{}={}", name, quoteName(*text)));
         }

@@ -19,7 +19,7 @@ Exprs tapsOf(const ConvOp& op, Rewriter& r) {
         return {};
     }
     const Expr image = padImage(r[op.input], op.padBefore, op.padAfter, 0);
-    const Shape size = with(r.type().shape, 3, image.dim(3));
+    const Shape size = withElement(r.type().shape, 3, image.dim(3));
     Exprs taps;
     for (std::int64_t row = 0; row < weight.dim(1).value(); ++row) {
         for (std::int64_t column = 0; column < weight.dim(2).value(); ++column) {
@@ -66,7 +66,7 @@ Outcome convolveJoinedTaps(const ConvOp& op, Rewriter& r) {
 
 /// Weights that are widened at run time are reshaped while they are still constants.
 Expr asMatrix(const Expr& weight) {
-    const Shape shape{weight.dim(0), product(without(weight.shape(), 0))};
+    const Shape shape{weight.dim(0), product(withoutElement(weight.shape(), 0))};
     const auto* widened = weight.producer<CastOp>();
     const auto* stored = widened ? weight.operand(widened->input).producer<ConstOp>() : nullptr;
     if (!stored || stored->quantization.axis != 0) {

@@ -46,7 +46,7 @@ Rule whereFaster(Rule form, const Placement* placement) {
 } // namespace
 
 Rules allForms() {
-    return joined(joined(convolutionForms(), elementwiseForms()), reductionForms());
+    return concatenated(concatenated(convolutionForms(), elementwiseForms()), reductionForms());
 }
 
 Graph chooseForms(Graph graph, const PassContext& context) {

@@ -75,7 +75,7 @@ std::vector<Output> interfaceOf(const Graph& graph) {
     for (NodeId id = 0, count = graph.inputCount(); id < count; ++id) {
         tensors.push_back({graph.node(id).op.as<InputOp>()->name, {id, 0}});
     }
-    return joined(std::move(tensors), graph.outputs);
+    return concatenated(std::move(tensors), graph.outputs);
 }
 
 } // namespace

@@ -1,6 +1,5 @@
-// Remedies for convolutions and matrix products.
+// Remedies for convolutions.
 #include "ir/ops/network.h"
-#include "ir/ops/structure.h"
 #include "passes/legalize/legalize.h"
 #include "passes/legalize/windows.h"
 
@@ -29,16 +28,16 @@ Outcome convolvePlanes(const ConvOp& op, Rewriter& r) {
         return std::nullopt;
     }
     const Dims none(op.strides.size(), 0);
-    const Expr image = padImage(r[op.input], with(none, 0, op.padBefore.front()),
-                                with(none, 0, op.padAfter.front()), 0);
+    const Expr image = padImage(r[op.input], withElement(none, 0, op.padBefore.front()),
+                                withElement(none, 0, op.padAfter.front()), 0);
     const Dim depth = r.type().shape[1];
-    const Shape planes = with(without(image.shape(), 1), 0, image.dim(0) * depth);
+    const Shape planes = withElement(withoutElement(image.shape(), 1), 0, image.dim(0) * depth);
 
     ConvOp conv = op;
-    conv.strides = without(op.strides, 0);
-    conv.dilations = without(op.dilations, 0);
-    conv.padBefore = without(op.padBefore, 0);
-    conv.padAfter = without(op.padAfter, 0);
+    conv.strides = withoutElement(op.strides, 0);
+    conv.dilations = withoutElement(op.dilations, 0);
+    conv.padBefore = withoutElement(op.padBefore, 0);
+    conv.padAfter = withoutElement(op.padAfter, 0);
     const auto convolveTap = [&](std::int64_t tap) {
         const Expr seen = slice(image, 1, tap * op.dilations.front(), depth, op.strides.front());
         conv.input = reshape(seen, planes);
@@ -98,8 +97,8 @@ Outcome addZeroBias(const ConvOp& op, Rewriter& r) {
 Expr spreadOut(const Expr& x, int axis, std::int64_t gap) {
     const Expr spaced = unsqueeze(x, axis + 1);
     const Dims none(spaced.rank(), 0);
-    const Expr padded = reshape(pad(spaced, none, with(none, axis + 1, gap), 0),
-                                with(x.shape(), axis, x.dim(axis) * (gap + 1)));
+    const Expr padded = reshape(pad(spaced, none, withElement(none, axis + 1, gap), 0),
+                                withElement(x.shape(), axis, x.dim(axis) * (gap + 1)));
     return slice(padded, axis, 0, padded.dim(axis) - gap);
 }
 
@@ -119,10 +118,10 @@ Outcome convolvePhases(const ConvTransposeOp& op, Rewriter& r) {
         weight = spreadOut(weight, axis + 1, op.dilations[axis] - 1);
         taps.push_back(ceilDiv(weight.dim(axis + 1), op.strides[axis]));
         const Dims none(weight.rank(), 0);
-        weight =
-            pad(weight, none,
-                with(none, axis + 1, taps.back() * op.strides[axis] - weight.dim(axis + 1)), 0);
-        splitWindow = joined(std::move(splitWindow), {taps.back(), op.strides[axis]});
+        weight = pad(
+            weight, none,
+            withElement(none, axis + 1, taps.back() * op.strides[axis] - weight.dim(axis + 1)), 0);
+        splitWindow = concatenated(std::move(splitWindow), {taps.back(), op.strides[axis]});
         tapAxes.push_back((2 * axis) + 2);
         phaseAxes.push_back((2 * axis) + 3);
     }
@@ -130,13 +129,16 @@ Outcome convolvePhases(const ConvTransposeOp& op, Rewriter& r) {
     // [groups, channels, (taps, phase)..., in] to [groups * phases... * channels, taps..., in]
     const Dim groupChannels = floorDiv(channels, op.groups);
     const Dims phases = toDims(op.strides);
-    weight = reshape(weight, joined(joined({op.groups, groupChannels}, splitWindow), {inputs}));
+    weight = reshape(weight,
+                     concatenated(concatenated({op.groups, groupChannels}, splitWindow), {inputs}));
     for (const std::int64_t axis : tapAxes) {
         weight = reverse(weight, static_cast<int>(axis));
     }
-    weight = transpose(weight, {joined(joined(joined({0}, phaseAxes), joined({1}, tapAxes)),
-                                       {weight.rank() - 1})});
-    weight = reshape(weight, joined(joined({channels * product(phases)}, taps), {inputs}));
+    weight = transpose(weight, {concatenated(concatenated(concatenated({0}, phaseAxes),
+                                                          concatenated({1}, tapAxes)),
+                                             {weight.rank() - 1})});
+    weight =
+        reshape(weight, concatenated(concatenated({channels * product(phases)}, taps), {inputs}));
 
     Dims padding;
     for (const Dim& count : taps) {
@@ -155,42 +157,18 @@ Outcome convolvePhases(const ConvTransposeOp& op, Rewriter& r) {
     Ints order{0};
     Shape interleaved{y.dim(0)};
     for (int axis = 0; axis < spatial; ++axis) {
-        order = joined(std::move(order), {axis + 1, spatial + 2 + axis});
+        order = concatenated(std::move(order), {axis + 1, spatial + 2 + axis});
         interleaved.push_back(y.dim(axis + 1) * op.strides[axis]);
     }
-    y = reshape(y, joined(joined(subrange(y.shape(), 0, spatial + 1), joined({op.groups}, phases)),
-                          {groupChannels}));
-    y = reshape(transpose(y, {joined(order, {spatial + 1, y.rank() - 1})}),
-                joined(interleaved, {channels}));
+    y = reshape(y, concatenated(concatenated(subrange(y.shape(), 0, spatial + 1),
+                                             concatenated({op.groups}, phases)),
+                                {groupChannels}));
+    y = reshape(transpose(y, {concatenated(order, {spatial + 1, y.rank() - 1})}),
+                concatenated(interleaved, {channels}));
     for (int axis = 1; axis <= spatial; ++axis) {
         y = slice(y, axis, 0, r.type().shape[axis]);
     }
     return y;
-}
-
-/// [..., rows, inner] by [..., columns, inner], for the integers that no kernel multiplies.
-std::optional<Expr> sumOfProducts(const Expr& rows, const Expr& columns) {
-    if (!isInteger(rows.dtype()) || rows.type().quantization) {
-        return std::nullopt;
-    }
-    const Expr left = unsqueeze(rows, -2);
-    return squeeze(reduce(ReduceKind::Sum, left * unsqueeze(columns, -3), {-1}), -1);
-}
-
-Outcome denseBySums(const DenseOp& op, Rewriter& r) {
-    const auto sums = sumOfProducts(r[op.input], r[op.weight]);
-    return sums && op.bias ? *sums + r[op.bias] : sums;
-}
-
-Outcome matMulBySums(const MatMulOp& op, Rewriter& r) {
-    const Expr rows = op.transposeLhs ? moveAxis(r[op.lhs], -2, -1) : r[op.lhs];
-    return sumOfProducts(rows, op.transposeRhs ? r[op.rhs] : moveAxis(r[op.rhs], -2, -1));
-}
-
-Outcome copyConstantOperand(const MatMulOp& op, Rewriter& r) {
-    MatMulOp product = op;
-    product.lhs = r.add(CopyOp{.input = op.lhs});
-    return r.add(product);
 }
 
 } // namespace
@@ -204,9 +182,6 @@ Rules convolutionRemedies() {
         {"split-groups", Exact, splitGroups, {Reason::GroupedConvolution}},
         {"add-zero-bias", Exact, addZeroBias, {Reason::MissingBias}},
         {"convolve-phases", Exact, convolvePhases, {Reason::NoKernel, Reason::KernelLimit}},
-        {"dense-by-sums", Exact, denseBySums, {Reason::KernelType}},
-        {"mat-mul-by-sums", Exact, matMulBySums, {Reason::KernelType}},
-        {"copy-constant-operand", Exact, copyConstantOperand, {Reason::ConstantOperand}},
     };
 }
 

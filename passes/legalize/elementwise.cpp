@@ -2,7 +2,9 @@
 #include "ir/analysis/value_range.h"
 #include "passes/legalize/legalize.h"
 
+#include <array>
 #include <cmath>
+#include <ranges>
 
 namespace circlet::passes {
 namespace {
@@ -115,6 +117,31 @@ Outcome expandClamp(const ClampOp& op, Rewriter& r) {
     return std::isfinite(op.hi) ? minimum(op.hi, raised) : raised;
 }
 
+/// erf(x) = tanh(x * P(x^2)). P is a minimax fit with a relative error of 1e-7 in the result. It
+/// stays positive beyond the fitted range, so the result saturates with no clamp.
+Expr errorFunction(const Expr& x) {
+    constexpr std::array kCoefficients{1.41852873e-7,  -5.66848725e-6, 8.76374006e-5,
+                                       -6.19784859e-4, -1.91830563e-4, 0.102769056,
+                                       1.12837927};
+    const Expr square = x * x;
+    Expr polynomial = x.builder().scalar(x.dtype(), kCoefficients.front());
+    for (const double coefficient : kCoefficients | std::views::drop(1)) {
+        polynomial = square * polynomial + coefficient;
+    }
+    return tanh(x * polynomial);
+}
+
+Outcome substituteUnary(const UnaryOp& op, Rewriter& r) {
+    switch (op.kind) {
+    case UnaryKind::Erf:
+        return errorFunction(r[op.input]);
+    case UnaryKind::Rsqrt:
+        return 1 / sqrt(r[op.input]);
+    default:
+        return std::nullopt;
+    }
+}
+
 } // namespace
 
 Rules elementwiseRemedies() {
@@ -124,6 +151,7 @@ Rules elementwiseRemedies() {
         {"expand-integer-binary", Exact, expandIntegerBinary, {Reason::KernelType}},
         {"select-by-arithmetic", Exact, selectByArithmetic, {Reason::KernelType}},
         {"expand-clamp", Exact, expandClamp, {Reason::NoKernel}},
+        {"substitute-unary", Rounds, substituteUnary, {Reason::NoKernel}},
     };
 }
 

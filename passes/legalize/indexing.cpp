@@ -1,6 +1,6 @@
 // Remedies for CumSum, TopK and UpdateSlice.
-#include "ir/build/scan.h"
-#include "ir/build/sort.h"
+#include "ir/algorithms/scan.h"
+#include "ir/algorithms/sort.h"
 #include "ir/ops/movement.h"
 #include "passes/legalize/halves.h"
 #include "passes/legalize/legalize.h"
@@ -34,7 +34,8 @@ Outcome takeStaticCount(const TopKOp& op, Rewriter& r) {
     }
     if (!provablyLessEqual(bound, x.dim(-1))) {
         // The padding comes last, so it loses every tie.
-        x = concat({x, broadcastTo(r.least(x.dtype()), with(x.shape(), x.rank() - 1, bound))}, -1);
+        x = concat(
+            {x, broadcastTo(r.least(x.dtype()), withElement(x.shape(), x.rank() - 1, bound))}, -1);
     }
     const Exprs results = r.addAll(TopKOp{x, bound});
     return r.accepts(results.front()) ? Outcome(leading(results, op.count)) : std::nullopt;

@@ -12,7 +12,9 @@ Rules allRemedies() {
              staticBranchResultRemedies,
              zeroIterationLoopRemedies,
              cachedWeightRemedies,
+             controlFlowRemedies,
              convolutionRemedies,
+             matrixRemedies,
              elementwiseRemedies,
              emptyOperandRemedies,
              deferredAllocationRemedies,
@@ -22,12 +24,11 @@ Rules allRemedies() {
              movementRemedies,
              poolingRemedies,
              reductionRemedies,
-             substituteRemedies,
              rankRemedies,
              typeRemedies,
              wideIntegerRemedies,
          }) {
-        remedies = joined(std::move(remedies), family());
+        remedies = concatenated(std::move(remedies), family());
     }
     return remedies;
 }

@@ -5,16 +5,17 @@
 namespace circlet::passes {
 
 // One table for each file in this folder.
+Rules controlFlowRemedies();
 Rules convolutionRemedies();
 Rules elementwiseRemedies();
 Rules indexingRemedies();
 Rules kernelLimitRemedies();
 Rules longSumRemedies();
+Rules matrixRemedies();
 Rules movementRemedies();
 Rules poolingRemedies();
 Rules rankRemedies();
 Rules reductionRemedies();
-Rules substituteRemedies();
 Rules typeRemedies();
 Rules wideIntegerRemedies();
 

@@ -55,7 +55,7 @@ Outcome reduceInStages(const ReduceOp& op, Rewriter& r) {
     const int first = static_cast<int>(axes.front());
     const int last = static_cast<int>(axes.back());
     const Dim terms = product(x.shape(), first, last + 1);
-    if (first != last && (terms.isStatic() || axes != sequence(first, last + 1))) {
+    if (first != last && (terms.isStatic() || axes != range(first, last + 1))) {
         axes.pop_back();
         return reduce(op.kind, reduce(op.kind, x, {last}), axes);
     }
@@ -96,7 +96,7 @@ Expr multiplyBlocks(const MatMulOp& op, int lhsDepth, int rhsDepth, Rewriter& r)
     const int stackAxis = r[op.lhs].rank() - 2;
     const Blocks blocks = blocksFor(r[op.lhs].dim(lhsDepth), kProductBlock);
     const auto stacked = [&](const Expr& x, int axis) {
-        Shape shape = with(x.shape(), axis, blocks.length);
+        Shape shape = withElement(x.shape(), axis, blocks.length);
         shape.insert(shape.begin() + axis, blocks.count);
         return moveAxis(reshape(filledUp(x, axis, axis, blocks), shape), axis, stackAxis);
     };

@@ -1,6 +1,6 @@
 // Movement ops in terms of others.
 #include "ir/ops/movement.h"
-#include "ir/build/scan.h"
+#include "ir/algorithms/scan.h"
 
 #include "ir/analysis/value_range.h"
 #include "ir/symbolic/emptiness.h"
@@ -27,7 +27,7 @@ Outcome padByConcat(const PadOp& op, Rewriter& r) {
     Expr x = r[op.input];
     for (int axis = 0; axis < x.rank(); ++axis) {
         const auto border = [&](const Dim& size) {
-            return broadcastTo(r[op.fill], with(x.shape(), axis, size));
+            return broadcastTo(r[op.fill], withElement(x.shape(), axis, size));
         };
         x = concat({border(op.before[axis]), x, border(op.after[axis])}, axis);
     }

@@ -31,7 +31,7 @@ Outcome poolAxisByAxis(const PoolOp& op, Rewriter& r) {
                                          {op.dilations[axis]},
                                          {op.padBefore[axis]},
                                          {op.padAfter[axis]}});
-        x = reshape(pooled, with(x.shape(), axis + 1, pooled.dim(1)));
+        x = reshape(pooled, withElement(x.shape(), axis + 1, pooled.dim(1)));
     }
     return x;
 }
@@ -112,7 +112,7 @@ Outcome averageInStages(const PoolOp& op, Rewriter& r) {
     const std::int64_t taps = op.size[axis];
     const auto share = [&](std::int64_t first, std::int64_t count) {
         const Expr seen = seenByTaps(x, axis + 1, op.window(axis), first, count);
-        return average(seen, with(op.size, axis, count), op.strides) *
+        return average(seen, withElement(op.size, axis, count), op.strides) *
                (static_cast<double>(count) / static_cast<double>(taps));
     };
     const Expr front = share(0, taps / 2);

@@ -20,7 +20,7 @@ Expr around(const Expr& x, int axis) {
 Expr axisByAxis(Expr x, const std::function<Expr(const Expr& view, int axis)>& change) {
     for (int axis = 0; axis < x.rank(); ++axis) {
         const Expr changed = change(around(x, axis), axis);
-        x = reshape(changed, with(x.shape(), axis, changed.dim(1)));
+        x = reshape(changed, withElement(x.shape(), axis, changed.dim(1)));
     }
     return x;
 }
@@ -76,7 +76,7 @@ Outcome mergeTransposeAxes(const TransposeOp& op, Rewriter& r) {
         return merged;
     }
     // Bring one axis to its place at a time, which takes four.
-    Ints order = sequence(0, x.rank());
+    Ints order = range(0, x.rank());
     for (int place = 0; place < x.rank(); ++place) {
         const int from =
             static_cast<int>(std::ranges::find(order, op.permutation.axes[place]) - order.begin());
@@ -106,7 +106,7 @@ Outcome padAxisByAxis(const PadOp& op, Rewriter& r) {
 
 Outcome broadcastAxisByAxis(const BroadcastOp& op, Rewriter& r) {
     return axisByAxis(r[op.input], [&](const Expr& view, int axis) {
-        return broadcastTo(view, with(view.shape(), 1, op.shape[axis]));
+        return broadcastTo(view, withElement(view.shape(), 1, op.shape[axis]));
     });
 }
 
@@ -153,9 +153,9 @@ Outcome mergeBatchAxes(const MatMulOp& op, Rewriter& r) {
     const auto stacked = [&](const Expr& x) -> Value {
         const Shape matrix{x.dim(-2), x.dim(-1)};
         const bool single = product(x.shape(), 0, x.rank() - 2) == 1;
-        return single ? reshape(x, joined({1}, matrix))
-                      : reshape(broadcastTo(x, joined(batch, matrix)),
-                                joined({product(batch)}, matrix));
+        return single ? reshape(x, concatenated({1}, matrix))
+                      : reshape(broadcastTo(x, concatenated(batch, matrix)),
+                                concatenated({product(batch)}, matrix));
     };
     return reshape(
         r.add(MatMulOp{stacked(r[op.lhs]), stacked(r[op.rhs]), op.transposeLhs, op.transposeRhs}),

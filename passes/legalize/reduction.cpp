@@ -1,6 +1,6 @@
 // Remedies for the ops that work along axes.
+#include "ir/algorithms/sort.h"
 #include "ir/analysis/value_range.h"
-#include "ir/build/sort.h"
 #include "passes/legalize/legalize.h"
 
 namespace circlet::passes {
@@ -41,6 +41,13 @@ Outcome moveAxisLast(const SoftmaxOp& op, Rewriter& r) {
     return moveAxis(r.add(SoftmaxOp{moved, moved.rank() - 1, op.log}), -1, op.axis);
 }
 
+Outcome allByAny(const ReduceOp& op, Rewriter& r) {
+    if (op.kind != ReduceKind::All) {
+        return std::nullopt;
+    }
+    return logicalNot(reduce(ReduceKind::Any, logicalNot(r[op.input]), op.axes));
+}
+
 } // namespace
 
 Rules reductionRemedies() {
@@ -48,6 +55,7 @@ Rules reductionRemedies() {
         {"minimum-by-maximum", Exact, minimumByMaximum, {Reason::NoKernel}},
         {"mean-by-sum", Rounds, meanBySum, {Reason::KernelType}},
         {"move-axis-last", Exact, moveAxisLast, {Reason::AxisNotLast}},
+        {"all-by-any", Exact, allByAny, {Reason::NoKernel}},
     };
 }
 

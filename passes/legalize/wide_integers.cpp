@@ -1,6 +1,6 @@
 // Exact forms of the i64 ops that a target has kernels for only in i32 or f32.
+#include "ir/algorithms/scan.h"
 #include "ir/analysis/value_range.h"
-#include "ir/build/scan.h"
 #include "passes/legalize/halves.h"
 #include "passes/legalize/legalize.h"
 
@@ -70,9 +70,9 @@ Expr longSum(const Expr& values, int axis) {
     const Dim length = min(size, kLimb);
     const Dim runs = floorDiv(size + (kLimb - 1), kLimb);
     // One more element is added and cut off again, since the kernels dislike empty tensors.
-    const Expr zeros =
-        filled(x.builder(), x.dtype(), with(x.shape(), axis, max(runs * length - size, 1)), 0);
-    Shape shape = with(x.shape(), axis, length);
+    const Expr zeros = filled(x.builder(), x.dtype(),
+                              withElement(x.shape(), axis, max(runs * length - size, 1)), 0);
+    Shape shape = withElement(x.shape(), axis, length);
     shape.insert(shape.begin() + axis, runs);
     const Expr rows = reshape(slice(concat({x, zeros}, axis), axis, 0, runs * length), shape);
     return shortSum(squeeze(shortSum(rows, {axis + 1}), axis + 1), {axis});

@@ -35,7 +35,8 @@ inline Expr seenByTaps(const Expr& image, int axis, const Window& window, std::i
 /// Pads a channels-last image along its spatial axes.
 inline Expr padImage(const Expr& image, const Dims& before, const Dims& after,
                      const Operand& fill) {
-    return pad(image, joined(joined({0}, before), {0}), joined(joined({0}, after), {0}), fill);
+    return pad(image, concatenated(concatenated({0}, before), {0}),
+               concatenated(concatenated({0}, after), {0}), fill);
 }
 
 /// The op without padding of its own, on an input that is padded with `fill` instead.

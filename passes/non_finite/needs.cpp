@@ -62,7 +62,7 @@ Value withoutIdlePadding(const PoolOp& op, const Graph& graph) {
     const bool idle = op.kind == PoolKind::Max && padding &&
                       graph.uniformValue(padding->fill) == -kInfinity && !padding->pads(0) &&
                       !padding->pads(graph.type(op.input).rank() - 1) &&
-                      std::ranges::all_of(sequence(0, std::ssize(op.size)), isIdle);
+                      std::ranges::all_of(range(0, std::ssize(op.size)), isIdle);
     return idle ? padding->input : op.input;
 }
 
@@ -274,8 +274,8 @@ private:
                 .need = &carriedNeeds_.emplace_back(), .sources = {first}, .isLoopCarried = true}));
         }
         regions.resize(2);
-        addGraph(*op.condition, regions[0], joined(carried, captures));
-        const Vertices next = addGraph(*op.body, regions[1], joined(carried, captures));
+        addGraph(*op.condition, regions[0], concatenated(carried, captures));
+        const Vertices next = addGraph(*op.body, regions[1], concatenated(carried, captures));
         std::vector<Vertices> joins;
         for (std::size_t index = 0; index < carried.size(); ++index) {
             carried[index]->sources.push_back(next[index]);

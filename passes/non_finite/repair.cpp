@@ -166,7 +166,7 @@ private:
 
     bool hasWorkInRegions(NodeId id) const {
         const std::vector<Region> regions = graph_.node(id).op.regions();
-        return std::ranges::any_of(sequence(0, std::ssize(regions)), [&](std::int64_t index) {
+        return std::ranges::any_of(range(0, std::ssize(regions)), [&](std::int64_t index) {
             return Repairer(*regions[index], needs_.regions.at(id)[index], target_).hasWork();
         });
     }

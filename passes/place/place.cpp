@@ -12,22 +12,22 @@
 namespace circlet::passes {
 namespace {
 
-using checkers::Breach;
-using checkers::Breaches;
+using checkers::Violation;
+using checkers::Violations;
 using UnitSet = std::set<std::size_t>;
 /// For each unit that has operators.
-using Verdicts = std::map<std::size_t, Breaches>;
+using Verdicts = std::map<std::size_t, Violations>;
 
-Breach controlFlowBreach() {
+Violation controlFlowViolation() {
     return {"control-flow",
             "Branches and loops run on the host. --unroll removes loops of static length."};
 }
 
 /// A unit's operators often break one limit alike, so the first of each code stands for all.
-void addNew(Breaches& breaches, const Breaches& others) {
-    for (const Breach& breach : others) {
-        if (std::ranges::find(breaches, breach.code, &Breach::code) == breaches.end()) {
-            breaches.push_back(breach);
+void addNew(Violations& violations, const Violations& others) {
+    for (const Violation& violation : others) {
+        if (std::ranges::find(violations, violation.code, &Violation::code) == violations.end()) {
+            violations.push_back(violation);
         }
     }
 }
@@ -36,21 +36,21 @@ Verdicts judge(const Graph& main, const PassContext& context) {
     const Placement& placement = *context.placement;
     Verdicts verdicts;
     forEachGraph(main, [&](const Graph& graph) {
-        std::vector<std::optional<Breaches>> byNode(graph.size());
+        std::vector<std::optional<Violations>> byNode(graph.size());
         parallelFor(graph.size(), kNodesPerTask, [&](std::size_t id) {
             const Node& node = graph.nodes[id];
             if (isOperator(node, graph, context.target)) {
                 const bool isControlFlow = &graph != &main || !node.op.regions().empty();
-                byNode[id] = isControlFlow ? Breaches{controlFlowBreach()}
+                byNode[id] = isControlFlow ? Violations{controlFlowViolation()}
                                            : placement.profile.judge(node, graph);
             }
         });
         for (NodeId id = 0; id < graph.size(); ++id) {
-            if (const auto& breaches = byNode[id]) {
-                const std::size_t index = placement.unitOf(graph.node(id));
-                const Placement::Unit& unit = placement.units[index];
-                addNew(verdicts.try_emplace(index, unit.asWritten).first->second,
-                       unit.isWhole ? Breaches() : *breaches);
+            if (const auto& violations = byNode[id]) {
+                const std::size_t index = placement.sourceOpOf(graph.node(id));
+                const Placement::SourceOp& sourceOp = placement.sourceOps[index];
+                addNew(verdicts.try_emplace(index, sourceOp.asWritten).first->second,
+                       sourceOp.isOpaque ? Violations() : *violations);
             }
         }
     });
@@ -81,7 +81,7 @@ Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
     const auto add = [&](Rule rule, bool needsRejection) {
         rule.rewrite.apply = [&, needsRejection,
                               build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
-            if (!wanted.contains(context.placement->unitOf(r.root())) ||
+            if (!wanted.contains(context.placement->sourceOpOf(r.root())) ||
                 r.root().types.size() != 1) {
                 return std::nullopt;
             }
@@ -99,7 +99,7 @@ Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
     for (const Rule& rule : deviceSimplifications()) {
         add(rule, false);
     }
-    for (const Rule& rule : joined(deviceRemedies(), allForms())) {
+    for (const Rule& rule : concatenated(deviceRemedies(), allForms())) {
         add(rule, true);
     }
     return applyRules(std::move(graph), rules, context);
@@ -108,16 +108,16 @@ Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
 /// The rejected units that rewriting gets onto the device. The others are best left as they are.
 UnitSet mendableUnits(const Graph& graph, const Verdicts& verdicts, const PassContext& context) {
     UnitSet wanted;
-    for (const auto& [unit, breaches] : verdicts) {
-        if (!breaches.empty() && context.placement->units[unit].asWritten.empty()) {
-            wanted.insert(unit);
+    for (const auto& [sourceOp, violations] : verdicts) {
+        if (!violations.empty() && context.placement->sourceOps[sourceOp].asWritten.empty()) {
+            wanted.insert(sourceOp);
         }
     }
     // One unit's remedy may build on another's, so leaving one out may lose more.
     for (bool isSettled = false; !isSettled && !wanted.empty();) {
         const Verdicts after = judge(rewrite(graph, wanted, context), context);
-        isSettled = std::erase_if(wanted, [&](std::size_t unit) {
-                        return after.contains(unit) && !after.at(unit).empty();
+        isSettled = std::erase_if(wanted, [&](std::size_t sourceOp) {
+                        return after.contains(sourceOp) && !after.at(sourceOp).empty();
                     }) == 0;
     }
     return wanted;
@@ -134,23 +134,24 @@ std::vector<bool> findDataNodes(const Graph& graph) {
     return found;
 }
 
-void assignSide(Placement::Unit& unit, const Breaches& breaches) {
-    unit.breaches = breaches;
-    unit.side = breaches.empty() ? Side::Device : Side::Host;
+void assignSide(Placement::SourceOp& sourceOp, const Violations& violations) {
+    sourceOp.violations = violations;
+    sourceOp.side = violations.empty() ? Side::Device : Side::Host;
 }
 
-void warnOfHost(const Placement::Unit& unit, const PassContext& context) {
+void warnOfHost(const Placement::SourceOp& sourceOp, const PassContext& context) {
     std::vector<std::string> parts;
-    for (const Breach& breach : unit.breaches) {
-        const std::string values = valuesText(breach);
-        parts.push_back(values.empty() ? breach.code : fmt::format("{} ({})", breach.code, values));
+    for (const Violation& violation : sourceOp.violations) {
+        const std::string values = valuesText(violation);
+        parts.push_back(values.empty() ? violation.code
+                                       : fmt::format("{} ({})", violation.code, values));
     }
     context.diagnostics.add(
         Reason::LeftToHost,
         fmt::format("{} rejects {}: {}", context.placement->profile.name,
-                    unit.origin.op.empty() ? "converting the inputs or outputs" : "it",
+                    sourceOp.origin.op.empty() ? "converting the inputs or outputs" : "it",
                     fmt::join(parts, "; ")),
-        std::make_shared<const Origin>(unit.origin));
+        std::make_shared<const Origin>(sourceOp.origin));
 }
 
 } // namespace
@@ -163,7 +164,7 @@ bool isOperator(const Node& node, const GraphView& graph, const checkers::Target
 }
 
 Rules placementRules() {
-    return joined(joined(deviceSimplifications(), deviceRemedies()), allForms());
+    return concatenated(concatenated(deviceSimplifications(), deviceRemedies()), allForms());
 }
 
 Graph placeOnDevice(Graph graph, const PassContext& context) {
@@ -174,14 +175,14 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
     const Verdicts before = judge(graph, context);
     const UnitSet mendable = mendableUnits(graph, before, context.forTrial());
     graph = rewrite(std::move(graph), mendable, context);
-    for (const std::size_t unit : mendable) {
-        placement.units[unit].mended = before.at(unit);
+    for (const std::size_t sourceOp : mendable) {
+        placement.sourceOps[sourceOp].repaired = before.at(sourceOp);
     }
 
     assignSides(graph, context);
-    for (const Placement::Unit& unit : placement.units) {
-        if (unit.side == Side::Host) {
-            warnOfHost(unit, context);
+    for (const Placement::SourceOp& sourceOp : placement.sourceOps) {
+        if (sourceOp.side == Side::Host) {
+            warnOfHost(sourceOp, context);
         }
     }
     placement.segments = segmentsOf(graph, placement, context.target);
@@ -189,8 +190,8 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
 }
 
 void assignSides(const Graph& graph, const PassContext& context) {
-    for (const auto& [index, breaches] : judge(graph, context)) {
-        assignSide(context.placement->units[index], breaches);
+    for (const auto& [index, violations] : judge(graph, context)) {
+        assignSide(context.placement->sourceOps[index], violations);
     }
 }
 
@@ -207,21 +208,22 @@ Graph checkPlacement(Graph graph, const PassContext& context) {
     Verdicts verdicts;
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node& node = graph.node(id);
-        const std::size_t unit = placement.unitOf(node);
-        // The host's units keep their breaches, which speak of the model's own forms.
+        const std::size_t sourceOp = placement.sourceOpOf(node);
+        // The host's ops keep their violations, which speak of the model's own forms.
         if (computesOnData[id] && std::ranges::all_of(node.op.operands(), isDataOrWeight) &&
-            isOperator(node, graph, context.target) && placement.units[unit].side == Side::Device &&
-            !placement.units[unit].isWhole) {
-            addNew(verdicts[unit], placement.profile.judge(node, graph));
+            isOperator(node, graph, context.target) &&
+            placement.sourceOps[sourceOp].side == Side::Device &&
+            !placement.sourceOps[sourceOp].isOpaque) {
+            addNew(verdicts[sourceOp], placement.profile.judge(node, graph));
         }
     }
     std::erase_if(verdicts, [](const auto& verdict) { return verdict.second.empty(); });
     if (verdicts.empty()) {
         return graph;
     }
-    for (const auto& [index, breaches] : verdicts) {
-        assignSide(placement.units[index], breaches);
-        warnOfHost(placement.units[index], context);
+    for (const auto& [index, violations] : verdicts) {
+        assignSide(placement.sourceOps[index], violations);
+        warnOfHost(placement.sourceOps[index], context);
     }
     placement.segments = segmentsOf(graph, placement, context.target);
     return graph;

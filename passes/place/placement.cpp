@@ -13,29 +13,30 @@ Placement::Placement(checkers::Profile device, const std::vector<SourceNode>& no
     : profile(std::move(device)) {
     for (const SourceNode& node : nodes) {
         for (const int position : node.positions) {
-            byPosition_[position] = units.size();
+            byPosition_[position] = sourceOps.size();
         }
-        units.push_back({node.origin, profile.whole.contains(node.origin.op), profile.judge(node)});
+        sourceOps.push_back(
+            {node.origin, profile.opaqueOps.contains(node.origin.op), profile.judge(node)});
     }
-    units.emplace_back();
+    sourceOps.emplace_back();
 }
 
 Placement::Placement(checkers::Profile device, const Graph& graph) : profile(std::move(device)) {
     forEachGraph(graph, [&](const Graph& part) {
         for (const Node& node : part.nodes) {
             if (hasSource(node) &&
-                byPosition_.emplace(node.origin->position, units.size()).second) {
-                units.push_back({*node.origin, profile.whole.contains(node.origin->op)});
+                byPosition_.emplace(node.origin->position, sourceOps.size()).second) {
+                sourceOps.push_back({*node.origin, profile.opaqueOps.contains(node.origin->op)});
             }
         }
     });
-    units.emplace_back();
+    sourceOps.emplace_back();
 }
 
-std::size_t Placement::unitOf(const Node& node) const {
+std::size_t Placement::sourceOpOf(const Node& node) const {
     const auto found =
         hasSource(node) ? byPosition_.find(node.origin->position) : byPosition_.end();
-    return found != byPosition_.end() ? found->second : units.size() - 1;
+    return found != byPosition_.end() ? found->second : sourceOps.size() - 1;
 }
 
 double Placement::multiplyAdds(Side side) const {

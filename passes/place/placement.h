@@ -14,21 +14,21 @@ enum class Side : std::uint8_t {
 /// operators.
 class Placement {
 public:
-    struct Unit {
-        Origin origin;        ///< Blank for the one unit that holds the operators of no ONNX node.
-        bool isWhole = false; ///< Whether the limits on core ops pass over its operators.
-        checkers::Breaches asWritten; ///< Of the limits on ONNX ops, which no rewrite can mend.
+    struct SourceOp {
+        Origin origin;         ///< Blank for the one unit that holds the operators of no ONNX node.
+        bool isOpaque = false; ///< Whether the limits on core ops pass over its operators.
+        checkers::Violations asWritten; ///< Of the limits on ONNX ops, which no rewrite can mend.
 
         // The pass fills these in.
         Side side = Side::Neither;
-        checkers::Breaches breaches;
-        checkers::Breaches mended; ///< Those that it had until it was rewritten.
+        checkers::Violations violations;
+        checkers::Violations repaired; ///< Those that it had until it was rewritten.
     };
 
     /// Units that run in one go. Each segment needs only those before it.
     struct Segment {
         Side side = Side::Neither;
-        std::set<std::size_t> units;
+        std::set<std::size_t> sourceOps;
         double multiplyAdds = 0;
     };
 
@@ -38,12 +38,14 @@ public:
     /// For a graph without its model: a unit for each origin, and no limits on ONNX ops.
     Placement(checkers::Profile device, const Graph& graph);
 
-    std::size_t unitOf(const Node& node) const;
-    bool isOnDevice(const Node& node) const { return units[unitOf(node)].side == Side::Device; }
+    std::size_t sourceOpOf(const Node& node) const;
+    bool isOnDevice(const Node& node) const {
+        return sourceOps[sourceOpOf(node)].side == Side::Device;
+    }
     double multiplyAdds(Side side) const;
 
     checkers::Profile profile;
-    std::vector<Unit> units;
+    std::vector<SourceOp> sourceOps;
     std::vector<Segment> segments;
 
 private:

@@ -14,11 +14,11 @@ Segments inTurns(Side first, const Graph& graph, const Placement& placement,
     Segments segments;
     const auto isPlaced = [&](const Node& node, const Graph& owner) {
         return isOperator(node, owner, target) &&
-               placement.units[placement.unitOf(node)].side != Side::Neither;
+               placement.sourceOps[placement.sourceOpOf(node)].side != Side::Neither;
     };
     const auto add = [&](std::size_t turn, const Node& node, const Graph& owner) {
         if (isPlaced(node, owner)) {
-            segments[turn].units.insert(placement.unitOf(node));
+            segments[turn].sourceOps.insert(placement.sourceOpOf(node));
             segments[turn].multiplyAdds += checkers::multiplyAddsOf(node, owner);
         }
     };
@@ -32,7 +32,7 @@ Segments inTurns(Side first, const Graph& graph, const Placement& placement,
         if (!isPlaced(node, graph)) {
             continue;
         }
-        const Side side = placement.units[placement.unitOf(node)].side;
+        const Side side = placement.sourceOps[placement.sourceOpOf(node)].side;
         turn += (turn % 2 == 0) == (side == first) ? 0 : 1;
         segments.resize(std::max(segments.size(), turn + 1));
         segments[turn].side = side;
@@ -46,7 +46,7 @@ Segments inTurns(Side first, const Graph& graph, const Placement& placement,
         }
     }
     std::erase_if(segments,
-                  [](const Placement::Segment& segment) { return segment.units.empty(); });
+                  [](const Placement::Segment& segment) { return segment.sourceOps.empty(); });
     return segments;
 }
 

@@ -32,8 +32,8 @@ Expr quantizedByKernel(const Expr& x, DType dtype, const Quantization& quantizat
     return x.builder().add(CastOp{.input = safe, .dtype = dtype, .quantization = quantization});
 }
 
-/// Removes a Retag after a Quantize. The runtime rounds ties away from zero, not to even.
-Outcome useQuantizeKernel(const RetagOp& op, Rewriter& r) {
+/// Removes a Reinterpret after a Quantize. The runtime rounds ties away from zero, not to even.
+Outcome useQuantizeKernel(const ReinterpretOp& op, Rewriter& r) {
     const auto* quantize = r[op.input].producer<QuantizeOp>();
     if (!quantize ||
         perTensorParameters(r[quantize->scale], r[quantize->zeroPoint]) != op.quantization ||
@@ -45,11 +45,11 @@ Outcome useQuantizeKernel(const RetagOp& op, Rewriter& r) {
 }
 
 /// Whether the integers are stored quantised already: they are weights, or a kernel's result.
-bool needsNoRetag(const Expr& x) {
+bool needsNoReinterpret(const Expr& x) {
     if (!picksElements(x.op())) {
-        return !x.producer<RetagOp>();
+        return !x.producer<ReinterpretOp>();
     }
-    return needsNoRetag(x.operand(x.op().operands().front()));
+    return needsNoReinterpret(x.operand(x.op().operands().front()));
 }
 
 /// Removes a Dequantize of what is stored quantised already. Exact.
@@ -62,9 +62,9 @@ Outcome useDequantizeKernel(const DequantizeOp& op, Rewriter& r) {
     const auto whole = perTensorParameters(r[op.scale], r[op.zeroPoint]);
     const auto centred = perTensorParameters(r.scalar(DType::F32, 1), r[op.zeroPoint]);
     const Quantization plain{.scales = {1}, .zeroPoints = {0}};
-    const Expr stored = tagged(integers, whole.value_or(centred.value_or(plain)), r);
+    const Expr stored = asQuantized(integers, whole.value_or(centred.value_or(plain)), r);
     const Expr widened = cast(stored, r.type().dtype);
-    if (!needsNoRetag(stored) || !r.accepts(widened)) {
+    if (!needsNoReinterpret(stored) || !r.accepts(widened)) {
         return std::nullopt;
     }
     if (whole) {
@@ -146,7 +146,7 @@ Outcome expandDequantize(const DequantizeOp& op, Rewriter& r) {
 
 /// No kernel changes a tensor's parameters alone, so this goes through the real values, which
 /// round back to the same integers.
-Outcome expandRetag(const RetagOp& op, Rewriter& r) {
+Outcome expandReinterpret(const ReinterpretOp& op, Rewriter& r) {
     const auto scaleOf = [](const Quantization& quantization) {
         return static_cast<double>(quantization.scales.front());
     };
@@ -165,7 +165,7 @@ Outcome expandRetag(const RetagOp& op, Rewriter& r) {
     return r.add(CastOp{.input = real, .dtype = x.dtype(), .quantization = op.quantization});
 }
 
-Outcome mergeRetags(const RetagOp& op, Rewriter& r) {
+Outcome mergeReinterprets(const ReinterpretOp& op, Rewriter& r) {
     return op.fold(r);
 }
 
@@ -173,7 +173,7 @@ Outcome mergeRetags(const RetagOp& op, Rewriter& r) {
 
 Rules conversionRules() {
     return {
-        {"merge-retags", Exact, mergeRetags, RuleKind::Required},
+        {"merge-reinterprets", Exact, mergeReinterprets, RuleKind::Required},
         {"use-quantize-kernel", Rounds, useQuantizeKernel, RuleKind::Required},
         {"use-dequantize-kernel", Exact, useDequantizeKernel, RuleKind::Required},
         {"dequantize-first", Exact, dequantizeFirst, RuleKind::Required},
@@ -186,7 +186,7 @@ Rules quantizationRemedies() {
     return {
         {"expand-quantize", Exact, expandQuantize, {Reason::NoKernel}},
         {"expand-dequantize", Exact, expandDequantize, {Reason::NoKernel}},
-        {"expand-retag", Exact, expandRetag, {Reason::NoKernel}},
+        {"expand-reinterpret", Exact, expandReinterpret, {Reason::NoKernel}},
     };
 }
 

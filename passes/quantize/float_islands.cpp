@@ -2,9 +2,10 @@
 #include "ir/ops/ops.h"
 #include "passes/quantize/quantize.h"
 
+#include <boost/pending/disjoint_sets.hpp>
+
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
 namespace circlet::passes {
@@ -56,35 +57,10 @@ Marks beforeQuantize(const Graph& graph) {
     return marks;
 }
 
-/// Disjoint sets of nodes. The earliest node stands for its set.
-class Components {
-public:
-    explicit Components(std::size_t size) : parents_(size) {
-        std::iota(parents_.begin(), parents_.end(), NodeId{0});
-    }
-
-    NodeId find(NodeId id) {
-        while (parents_[id] != id) {
-            parents_[id] = parents_[parents_[id]];
-            id = parents_[id];
-        }
-        return id;
-    }
-
-    void join(NodeId a, NodeId b) {
-        const NodeId first = find(a);
-        const NodeId second = find(b);
-        parents_[std::max(first, second)] = std::min(first, second);
-    }
-
-private:
-    std::vector<NodeId> parents_;
-};
-
 void addIslands(const Graph& graph, std::vector<FloatIsland>& islands) {
     const Marks after = afterDequantize(graph);
     const Marks before = beforeQuantize(graph);
-    Components components(graph.nodes.size());
+    boost::disjoint_sets_with_storage<> components(graph.nodes.size());
     std::vector<NodeId> computing;
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {
         if (!after[id] || !before[id]) {
@@ -93,19 +69,20 @@ void addIslands(const Graph& graph, std::vector<FloatIsland>& islands) {
         const Node& node = graph.nodes[id];
         for (const Value operand : node.op.operands()) {
             if (after[operand.node] && before[operand.node]) {
-                components.join(id, operand.node);
+                components.union_set(id, operand.node);
             }
         }
         if (node.op.traits().movedOperands == 0 && node.origin) {
             computing.push_back(id);
         }
     }
-    std::map<NodeId, FloatIsland> found;
+    std::map<std::size_t, std::size_t> positions; // In `islands`, by the component.
     for (const NodeId id : computing) {
-        found[components.find(id)].push_back(graph.nodes[id].origin);
-    }
-    for (auto& [first, island] : found) {
-        islands.push_back(std::move(island));
+        const auto [found, isNew] = positions.emplace(components.find_set(id), islands.size());
+        if (isNew) {
+            islands.emplace_back();
+        }
+        islands[found->second].push_back(graph.nodes[id].origin);
     }
 }
 

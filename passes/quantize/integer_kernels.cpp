@@ -45,8 +45,8 @@ std::optional<std::vector<double>> perChannel(const Expr& parameter, const Expr&
 double greatestProducts(const Expr& weight, int axis, std::int64_t channel) {
     const Constant& all = weight.producer<ConstOp>()->value;
     const Ints& zeroPoints = weight.type().quantization.zeroPoints;
-    const Constant filter = all.sliced(with(Ints(weight.rank(), 0), axis, channel),
-                                       with(all.shape(), axis, 1), Ints(weight.rank(), 1));
+    const Constant filter = all.sliced(withElement(Ints(weight.rank(), 0), axis, channel),
+                                       withElement(all.shape(), axis, 1), Ints(weight.rank(), 1));
     std::int64_t sum = 0;
     for (const std::int64_t stored : filter.integers()) {
         sum += std::abs(stored - zeroPoints[channel % zeroPoints.size()]) * UINT8_MAX;
@@ -59,27 +59,27 @@ public:
     KernelMatcher(Rewriter& r, Type wanted) : r_(r), wanted_(std::move(wanted)) {}
 
     /// `x` in the wanted quantised type, from an integer kernel.
-    std::optional<Expr> compute(const Expr& x, Activation activation, int reach) {
+    std::optional<Expr> compute(const Expr& x, Activation activation, int depth) {
         const bool bare = activation == Activation::None;
-        if (const auto same = operand(x, reach);
+        if (const auto same = operand(x, depth);
             same && bare && same->type().quantization == wanted_.quantization) {
             return same;
         }
-        if (reach == 0 || !r_.hasOneUse(x)) {
+        if (depth == 0 || !r_.hasOneUse(x)) {
             return std::nullopt;
         }
         if (const auto* clamp = x.producer<ClampOp>()) {
-            return bare ? clamped(*clamp, reach - 1) : std::nullopt;
+            return bare ? clamped(*clamp, depth - 1) : std::nullopt;
         }
         if (x.producer<ConcatOp>()) {
             return accepted(onConvertedData(x, [&](const Expr& part) {
-                const auto computed = compute(part, activation, reach - 1);
+                const auto computed = compute(part, activation, depth - 1);
                 return computed || !bare ? computed : rescaled(operand(part));
             }));
         }
         if (x.op().traits().movedOperands == 1) {
             return accepted(onConvertedData(
-                x, [&](const Expr& data) { return compute(data, activation, reach - 1); }));
+                x, [&](const Expr& data) { return compute(data, activation, depth - 1); }));
         }
         r_.nameAfter(x);
         const auto result = kernel(x, activation);
@@ -100,30 +100,30 @@ private:
 
     /// The quantised tensor whose real values `x` holds. For a maximum, minus infinity is as good
     /// as the least integer.
-    std::optional<Expr> operand(const Expr& x, int reach = kReach, bool forMaximum = false) {
+    std::optional<Expr> operand(const Expr& x, int depth = kMaxDepth, bool forMaximum = false) {
         if (const auto* op = x.producer<DequantizeOp>()) {
             const Expr integers = r_[op->input];
             const auto parameters = perTensorParameters(r_[op->scale], r_[op->zeroPoint]);
             const bool fits =
                 parameters && integers.dtype() == wanted_.dtype && integers.shape() == x.shape();
-            return fits ? std::optional(tagged(integers, *parameters, r_)) : std::nullopt;
+            return fits ? std::optional(asQuantized(integers, *parameters, r_)) : std::nullopt;
         }
-        if (reach == 0) {
+        if (depth == 0) {
             return std::nullopt;
         }
         if (const auto* op = x.producer<PadOp>()) {
-            return accepted(padded(*op, reach - 1, forMaximum));
+            return accepted(padded(*op, depth - 1, forMaximum));
         }
         const bool pools = x.producer<PoolOp>() && picksElements(x.op());
         if (!pools && x.op().traits().movedOperands != 1) {
             return std::nullopt;
         }
         return accepted(onConvertedData(
-            x, [&](const Expr& data) { return operand(data, reach - 1, forMaximum || pools); }));
+            x, [&](const Expr& data) { return operand(data, depth - 1, forMaximum || pools); }));
     }
 
-    std::optional<Expr> padded(const PadOp& op, int reach, bool forMaximum) {
-        const auto input = operand(r_[op.input], reach, forMaximum);
+    std::optional<Expr> padded(const PadOp& op, int depth, bool forMaximum) {
+        const auto input = operand(r_[op.input], depth, forMaximum);
         const auto fill = r_[op.fill].uniformValue();
         if (!input || (fill != 0 && !(forMaximum && fill == -kInfinity))) {
             return std::nullopt;
@@ -131,7 +131,7 @@ private:
         const Quantization& quantization = input->type().quantization;
         const Expr stored = fill == 0 ? r_.size(wanted_.dtype, quantization.zeroPoints.front())
                                       : r_.least(wanted_.dtype);
-        return pad(*input, op.before, op.after, tagged(stored, quantization, r_));
+        return pad(*input, op.before, op.after, asQuantized(stored, quantization, r_));
     }
 
     /// A quantised tensor under the wanted parameters.
@@ -145,7 +145,7 @@ private:
     }
 
     /// Saturation does the clamp's work, or else the kernel's own activation does.
-    std::optional<Expr> clamped(const ClampOp& clamp, int reach) {
+    std::optional<Expr> clamped(const ClampOp& clamp, int depth) {
         const auto stored = [&](double real) {
             return std::round(real / wantedScale()) +
                    static_cast<double>(wanted_.quantization.zeroPoints.front());
@@ -153,10 +153,10 @@ private:
         const Interval range = exactIntegers(wanted_.dtype);
         if (stored(clamp.lo) <= static_cast<double>(range.lo) &&
             stored(clamp.hi) >= static_cast<double>(range.hi)) {
-            return compute(r_[clamp.input], Activation::None, reach);
+            return compute(r_[clamp.input], Activation::None, depth);
         }
         const Activation activation = clamp.asActivation();
-        return activation != Activation::None ? compute(r_[clamp.input], activation, reach)
+        return activation != Activation::None ? compute(r_[clamp.input], activation, depth)
                                               : std::nullopt;
     }
 
@@ -231,7 +231,7 @@ private:
         const Constant equal =
             r_.scalar(wanted_.dtype, kAveragingWeight)
                 .constant()
-                ->broadcastTo(joined(joined({1}, pool.size), {channels.value()}));
+                ->broadcastTo(concatenated(concatenated({1}, pool.size), {channels.value()}));
         const Expr weight = r_.add(ConstOp{equal, {.scales = {scale}, .zeroPoints = {0}}});
         return layer(ConvOp{.input = pool.input,
                             .strides = pool.strides,
@@ -270,7 +270,7 @@ private:
                                   const Expr& weight, int axis) {
         std::vector<double> steps = bias.reals();
         const double mostForAnyWeights =
-            static_cast<double>(product(without(weight.shape(), axis)).value()) * UINT8_MAX *
+            static_cast<double>(product(withoutElement(weight.shape(), axis)).value()) * UINT8_MAX *
             UINT8_MAX;
         for (std::int64_t channel = 0; channel < std::ssize(steps); ++channel) {
             steps[channel] = std::round(steps[channel] / scales[channel % scales.size()]);
@@ -332,8 +332,8 @@ Outcome useIntegerKernel(const QuantizeOp& op, Rewriter& r) {
         return std::nullopt;
     }
     KernelMatcher matcher(r, {r.type().dtype, {}, *parameters});
-    const auto result = matcher.compute(r[op.input], Activation::None, kReach);
-    return result ? Outcome(r.add(RetagOp{.input = *result})) : std::nullopt;
+    const auto result = matcher.compute(r[op.input], Activation::None, kMaxDepth);
+    return result ? Outcome(r.add(ReinterpretOp{.input = *result})) : std::nullopt;
 }
 
 } // namespace

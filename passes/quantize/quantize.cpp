@@ -14,7 +14,7 @@ namespace circlet::passes {
 namespace {
 
 bool isConversion(const Node& node) {
-    return node.op.is<QuantizeOp>() || node.op.is<DequantizeOp>() || node.op.is<RetagOp>();
+    return node.op.is<QuantizeOp>() || node.op.is<DequantizeOp>() || node.op.is<ReinterpretOp>();
 }
 
 template <class Holds>
@@ -86,10 +86,10 @@ void report(const FloatIsland& island, const PassContext& context) {
 } // namespace
 
 Rules quantizationRules() {
-    Rules rules = joined(storedWeightRules(), signednessRules(DType::U8));
+    Rules rules = concatenated(storedWeightRules(), signednessRules(DType::U8));
     for (const auto step :
          {integerKernelRules, conversionRules, quantizationRemedies, resultScalingRules}) {
-        rules = joined(std::move(rules), step());
+        rules = concatenated(std::move(rules), step());
     }
     return rules;
 }

@@ -32,7 +32,7 @@ std::vector<FloatIsland> findFloatIslands(const Graph& graph);
 std::optional<Quantization> perTensorParameters(const Expr& scale, const Expr& zeroPoint);
 
 /// How many ops a search for the source of some integers looks through.
-inline constexpr int kReach = 6;
+inline constexpr int kMaxDepth = 6;
 
 using Conversion = std::function<std::optional<Expr>(const Expr&)>;
 /// Whether each element of the result is an element of an operand, whatever its scale.
@@ -41,7 +41,7 @@ bool picksElements(const Op& op);
 std::optional<Expr> onConvertedData(const Expr& x, const Conversion& convert);
 
 /// Plain integers under a quantisation. It goes as far back as the target can pick quantised
-/// elements, where it often meets and cancels a Retag to plain integers.
-Expr tagged(const Expr& integers, const Quantization& quantization, Rewriter& r);
+/// elements, where it often meets and cancels a Reinterpret to plain integers.
+Expr asQuantized(const Expr& integers, const Quantization& quantization, Rewriter& r);
 
 } // namespace circlet::passes

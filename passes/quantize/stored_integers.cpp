@@ -9,19 +9,20 @@
 namespace circlet::passes {
 namespace {
 
-Expr tagged(const Expr& integers, const Quantization& quantization, Rewriter& r, int reach) {
-    if (reach > 0 && picksElements(integers.op())) {
-        const auto picked = onConvertedData(
-            integers, [&](const Expr& data) { return tagged(data, quantization, r, reach - 1); });
+Expr asQuantized(const Expr& integers, const Quantization& quantization, Rewriter& r, int depth) {
+    if (depth > 0 && picksElements(integers.op())) {
+        const auto picked = onConvertedData(integers, [&](const Expr& data) {
+            return asQuantized(data, quantization, r, depth - 1);
+        });
         if (picked && r.accepts(*picked)) {
             return *picked;
         }
     }
-    return r.add(RetagOp{integers, quantization});
+    return r.add(ReinterpretOp{integers, quantization});
 }
 
 /// The integers moved by 128 into the range of `storage`, if that costs nothing at run time.
-std::optional<Expr> shifted(const Expr& x, DType storage, int reach) {
+std::optional<Expr> shifted(const Expr& x, DType storage, int depth) {
     if (x.constant()) {
         const std::int64_t offset = exactIntegers(storage).lo - exactIntegers(x.dtype()).lo;
         return cast(cast(x, DType::I32) + offset, storage);
@@ -34,10 +35,10 @@ std::optional<Expr> shifted(const Expr& x, DType storage, int reach) {
         x.builder().setOrigin(x.graph().node(x.definition().node).origin);
         return x.builder().add(QuantizeOp{quantize->input, quantize->scale, *zeroPoint});
     }
-    if (reach == 0 || !picksElements(x.op())) {
+    if (depth == 0 || !picksElements(x.op())) {
         return std::nullopt;
     }
-    return onConvertedData(x, [&](const Expr& data) { return shifted(data, storage, reach - 1); });
+    return onConvertedData(x, [&](const Expr& data) { return shifted(data, storage, depth - 1); });
 }
 
 /// Removes a Dequantize of the other 8-bit type. Exact.
@@ -47,8 +48,8 @@ Outcome changeSignedness(const DequantizeOp& op, Rewriter& r) {
     if (byteWidth(dtype) != 1 || dtype == Storage) {
         return std::nullopt;
     }
-    const auto integers = shifted(r[op.input], Storage, kReach);
-    const auto zeroPoint = shifted(r[op.zeroPoint], Storage, kReach);
+    const auto integers = shifted(r[op.input], Storage, kMaxDepth);
+    const auto zeroPoint = shifted(r[op.zeroPoint], Storage, kMaxDepth);
     if (!integers || !zeroPoint) {
         return std::nullopt;
     }
@@ -89,8 +90,8 @@ std::optional<Expr> onConvertedData(const Expr& x, const Conversion& convert) {
     return complete ? std::optional(x.builder().add(op)) : std::nullopt;
 }
 
-Expr tagged(const Expr& integers, const Quantization& quantization, Rewriter& r) {
-    return tagged(integers, quantization, r, kReach);
+Expr asQuantized(const Expr& integers, const Quantization& quantization, Rewriter& r) {
+    return asQuantized(integers, quantization, r, kMaxDepth);
 }
 
 Rules signednessRules(DType storage) {

@@ -31,7 +31,7 @@ std::optional<Expr> follow(const GatherOp& op, const Expr& parameter, const Shap
     if (parameter.dim(axis) != 1) {
         return gather(parameter, indices, axis);
     }
-    Shape shape = without(parameter.shape(), axis);
+    Shape shape = withoutElement(parameter.shape(), axis);
     shape.insert(shape.begin() + axis, indices.rank(), 1);
     return reshape(parameter, shape);
 }

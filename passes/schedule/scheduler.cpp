@@ -241,7 +241,7 @@ Graph transformRegions(Graph graph, bool inOrder, const std::function<Graph(Grap
     std::vector<Op*> owners;
     for (Node& node : graph.nodes) {
         if (const auto own = node.op.regions(); !own.empty()) {
-            regions = joined(std::move(regions), own);
+            regions = concatenated(std::move(regions), own);
             owners.push_back(&node.op);
         }
     }
@@ -249,7 +249,7 @@ Graph transformRegions(Graph graph, bool inOrder, const std::function<Graph(Grap
         regions[slot] = std::make_shared<const Graph>(transform(*regions[slot]));
     };
     if (inOrder) {
-        std::ranges::for_each(sequence(0, std::ssize(regions)), transformOne);
+        std::ranges::for_each(range(0, std::ssize(regions)), transformOne);
     } else {
         parallelFor(regions.size(), 1, transformOne);
     }

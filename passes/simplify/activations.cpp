@@ -1,7 +1,7 @@
 // Fuses a clamp into the kernel before it.
 #include "ir/ops/network.h"
 #include "passes/simplify/simplify.h"
-#include "passes/simplify/sole_source.h"
+#include "passes/simplify/single_use_producer.h"
 
 namespace circlet::passes {
 namespace {
@@ -18,7 +18,7 @@ bool takesActivation(const BinaryOp& op) {
 /// Removes a Clamp. Exact.
 template <class Layer>
 Outcome fuseActivation(const ClampOp& op, Rewriter& r) {
-    const auto source = soleSourceOf(r[op.input], r);
+    const auto source = singleUseProducerOf(r[op.input], r);
     const Layer* found = source ? source->value.template producer<Layer>() : nullptr;
     if (!source || !found || op.asActivation() == Activation::None ||
         found->activation != Activation::None || !takesActivation(*found)) {

@@ -4,7 +4,7 @@
 #include "ir/ops/network.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/simplify.h"
-#include "passes/simplify/sole_source.h"
+#include "passes/simplify/single_use_producer.h"
 
 namespace circlet::passes {
 namespace {
@@ -18,14 +18,14 @@ Expr rescaled(const Expr& x, double factor, Rewriter& r) {
 }
 
 bool comesFromDense(const Expr& x, Rewriter& r) {
-    const auto source = soleSourceOf(x, r);
+    const auto source = singleUseProducerOf(x, r);
     return source && source->value.producer<DenseOp>();
 }
 
 /// Moves a scale from the scores to the queries, whose layer can often absorb it. Changes rounding.
 Outcome scaleBeforeProduct(const BinaryOp& op, Rewriter& r) {
     const auto scaled = asScaled(op, r);
-    const auto source = scaled ? soleSourceOf(scaled->value, r) : std::nullopt;
+    const auto source = scaled ? singleUseProducerOf(scaled->value, r) : std::nullopt;
     const auto* found = source ? source->value.producer<MatMulOp>() : nullptr;
     if (!found) {
         return std::nullopt;
@@ -44,7 +44,7 @@ Outcome scaleBeforeProduct(const BinaryOp& op, Rewriter& r) {
 
 /// Moves a scale from the keys to the queries. Changes rounding.
 Outcome scaleLeftOperand(const MatMulOp& op, Rewriter& r) {
-    const auto source = soleSourceOf(r[op.rhs], r);
+    const auto source = singleUseProducerOf(r[op.rhs], r);
     const auto scaled = source ? asScaled(source->value) : std::nullopt;
     if (!scaled || nominalElements(r[op.lhs].type()) > nominalElements(r[op.rhs].type())) {
         return std::nullopt;
@@ -73,14 +73,14 @@ Outcome stackGroupedHeads(const MatMulOp& op, Rewriter& r) {
     }
     const Dim& groups = shared.dim(axis);
     const Dim heads = repeated->shape[axis + 1];
-    const Shape unrepeated = without(shared.shape(), axis + 1);
-    if (with(unrepeated, axis, groups * heads) != rhs.shape() ||
-        with(shared.shape(), axis + 1, heads) != Shape(repeated->shape)) {
+    const Shape unrepeated = withoutElement(shared.shape(), axis + 1);
+    if (withElement(unrepeated, axis, groups * heads) != rhs.shape() ||
+        withElement(shared.shape(), axis + 1, heads) != Shape(repeated->shape)) {
         return std::nullopt;
     }
     MatMulOp product = op;
-    product.lhs =
-        reshape(lhs, with(with(lhs.shape(), axis, groups), axis + 1, heads * lhs.dim(-2)));
+    product.lhs = reshape(
+        lhs, withElement(withElement(lhs.shape(), axis, groups), axis + 1, heads * lhs.dim(-2)));
     product.rhs = reshape(shared, unrepeated);
     return reshape(r.add(product), r.type().shape);
 }

@@ -2,7 +2,7 @@
 #include "ir/ops/network.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/simplify.h"
-#include "passes/simplify/sole_source.h"
+#include "passes/simplify/single_use_producer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -43,7 +43,7 @@ std::vector<double> multiply(const Constant& matrix, const std::vector<double>& 
 /// What the layer adds to each result if `shift` is added to each input's channels.
 Expr responseTo(const Expr& shift, const Expr& weight) {
     const Dim& outputs = weight.dim(0);
-    const Shape window = without(weight.shape(), 0);
+    const Shape window = withoutElement(weight.shape(), 0);
     const Constant matrix = weight.constant()->reshaped(toInts(Shape{outputs, product(window)}));
     const std::vector<double> inputs = shift.constant()->broadcastTo(toInts(window)).reals();
     // The weights are read in the order that they are stored in.
@@ -87,7 +87,7 @@ Outcome foldIntoWeights(const Layer& op, Rewriter& r) {
         (op.bias && !r[op.bias].constant())) {
         return std::nullopt;
     }
-    const auto source = soleSourceOf(r[op.input], r);
+    const auto source = singleUseProducerOf(r[op.input], r);
     const auto* affine = source ? source->value.template producer<BinaryOp>() : nullptr;
     if (!affine || !r[affine->rhs].constant() || r[affine->lhs].shape() != source->value.shape()) {
         return std::nullopt;

@@ -3,7 +3,7 @@
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
 #include "passes/simplify/simplify.h"
-#include "passes/simplify/sole_source.h"
+#include "passes/simplify/single_use_producer.h"
 
 namespace circlet::passes {
 namespace {
@@ -25,7 +25,7 @@ Outcome foldAffine(const BinaryOp& op, Rewriter& r) {
         x.shape() != r.type().shape) {
         return std::nullopt;
     }
-    const auto source = soleSourceOf(x, r);
+    const auto source = singleUseProducerOf(x, r);
     const Layer* found = source ? source->value.template producer<Layer>() : nullptr;
     if (!source || !found || found->activation != Activation::None ||
         (found->bias && !r[found->bias].constant())) {

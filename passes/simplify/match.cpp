@@ -35,8 +35,9 @@ std::optional<Scaled> asScaled(const Expr& x) {
 std::optional<Expr> asChannelVector(const Expr& constant, std::optional<int> axis,
                                     const Dim& channels) {
     const Dim count = constant.type().elementCount();
-    const bool fits = count == 1 || (axis && constant.shape() ==
-                                                 with(Shape(constant.rank(), 1), *axis, channels));
+    const bool fits =
+        count == 1 ||
+        (axis && constant.shape() == withElement(Shape(constant.rank(), 1), *axis, channels));
     const auto isFinite = [](double value) { return std::isfinite(value); };
     if (!fits || !channels.isStatic() ||
         !std::ranges::all_of(constant.constant()->reals(), isFinite)) {

@@ -2,7 +2,7 @@
 #include "ir/ops/normalization.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/simplify.h"
-#include "passes/simplify/sole_source.h"
+#include "passes/simplify/single_use_producer.h"
 
 #include <optional>
 #include <utility>
@@ -16,7 +16,7 @@ const ReduceOp* asMean(const Expr& x) {
 }
 
 /// `input / sqrt(mean(input * input, axes) + epsilon)`
-struct UnitPower {
+struct RmsPattern {
     Expr input;
     Ints axes;
     double epsilon;
@@ -30,7 +30,7 @@ std::optional<Expr> radicandOf(const BinaryOp& op, Rewriter& r) {
     return divides ? std::optional(r[root->input]) : std::nullopt;
 }
 
-std::optional<UnitPower> asUnitPower(const BinaryOp& op, Rewriter& r) {
+std::optional<RmsPattern> asUnitPower(const BinaryOp& op, Rewriter& r) {
     const auto radicand = radicandOf(op, r);
     const BinaryOp* sum = radicand ? asBinary(*radicand, BinaryKind::Add) : nullptr;
     const ReduceOp* mean = sum ? asMean(r[sum->lhs]) : nullptr;
@@ -40,7 +40,7 @@ std::optional<UnitPower> asUnitPower(const BinaryOp& op, Rewriter& r) {
         return std::nullopt;
     }
     const auto epsilon = r[sum->rhs].uniformValue();
-    return epsilon ? std::optional(UnitPower{r[op.lhs], mean->axes, *epsilon}) : std::nullopt;
+    return epsilon ? std::optional(RmsPattern{r[op.lhs], mean->axes, *epsilon}) : std::nullopt;
 }
 
 /// The tensor of which `centered` is the difference from its mean over `axes`.
@@ -52,7 +52,7 @@ std::optional<Expr> uncentered(const Expr& centered, const Ints& axes, Rewriter&
 }
 
 /// Removes the arithmetic of a standardisation over all axes after the second. Changes rounding.
-Outcome gatherInstanceNorm(const BinaryOp& op, Rewriter& r) {
+Outcome recognizeInstanceNorm(const BinaryOp& op, Rewriter& r) {
     const auto found = asUnitPower(op, r);
     // With one such axis, a layer normalisation would match too, and be transposed for no gain.
     if (!found || r.type().rank() != 4 || found->axes != Ints{2, 3}) {
@@ -69,7 +69,7 @@ Outcome gatherInstanceNorm(const BinaryOp& op, Rewriter& r) {
 }
 
 /// Removes the arithmetic of a division by the root mean square. Changes rounding.
-Outcome gatherRmsNorm(const BinaryOp& op, Rewriter& r) {
+Outcome recognizeRmsNorm(const BinaryOp& op, Rewriter& r) {
     const auto found = asUnitPower(op, r);
     if (!found || found->axes != Ints{r.type().rank() - 1} || !found->input.dim(-1).isStatic()) {
         return std::nullopt;
@@ -100,7 +100,7 @@ Outcome foldAffine(const BinaryOp& op, Rewriter& r) {
     if ((!op.is(BinaryKind::Add) && !op.is(BinaryKind::Mul)) || !r[op.rhs].constant()) {
         return std::nullopt;
     }
-    const auto source = soleSourceOf(r[op.lhs], r);
+    const auto source = singleUseProducerOf(r[op.lhs], r);
     const Norm* found = source ? source->value.template producer<Norm>() : nullptr;
     if (!source || !found || r[op.lhs].shape() != r.type().shape) {
         return std::nullopt;
@@ -118,8 +118,8 @@ Outcome foldAffine(const BinaryOp& op, Rewriter& r) {
 
 Rules normalizationRules() {
     return {
-        {"gather-instance-norm", Rounds, gatherInstanceNorm},
-        {"gather-rms-norm", Rounds, gatherRmsNorm},
+        {"recognize-instance-norm", Rounds, recognizeInstanceNorm},
+        {"recognize-rms-norm", Rounds, recognizeRmsNorm},
         {"fold-affine-into-instance-norm", Rounds, foldAffine<InstanceNormOp>},
         {"fold-affine-into-rms-norm", Rounds, foldAffine<RmsNormOp>},
     };

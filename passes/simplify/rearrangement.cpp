@@ -18,7 +18,7 @@ Shape shapeAfter(const Rearrangement::Step& step, const Shape& shape) {
 /// `order`, with the axes of size 1 placed so that it turns `from` into `to`, if they can be.
 Permutation aligned(const Permutation& order, const Shape& from, const Shape& to) {
     Ints sized = order.significantAxes(from);
-    Ints units = sequence(0, order.rank());
+    Ints units = range(0, order.rank());
     std::erase_if(units, [&](std::int64_t axis) { return from[axis] != 1; });
     if (from.size() != to.size() || std::ranges::count(to, Dim(1)) != std::ssize(units)) {
         return order;

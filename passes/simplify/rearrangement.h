@@ -26,7 +26,7 @@ public:
     bool isStatic() const;
     /// `step`, applied to a tensor of `from`, and then this.
     Rearrangement after(Shape from, Step step) const {
-        return {std::move(from), joined({std::move(step)}, steps_)};
+        return {std::move(from), concatenated({std::move(step)}, steps_)};
     }
     /// The cheapest equal chain: nothing, a reshape, or one transpose with a reshape before or
     /// after it where needed. A chain that no single transpose can express stays as it is.

@@ -8,7 +8,7 @@ namespace circlet::passes {
 namespace {
 
 /// How many ops deep one match looks.
-constexpr int kReach = 8;
+constexpr int kMaxDepth = 8;
 /// And at how many in all, since elementwise ops branch.
 constexpr int kBudget = 24;
 
@@ -22,12 +22,12 @@ class Planner {
 public:
     explicit Planner(Rewriter& r) : r_(r) {}
 
-    Plan pull(const Expr& x, const Rearrangement& wanted, int reach) {
+    Plan pull(const Expr& x, const Rearrangement& wanted, int depth) {
         const Rearrangement direct = wanted.shortened();
         const bool folds = (x.constant() || x.contents()) && direct.isStatic();
         Plan best{folds ? 0 : direct.cost(), [x, direct] { return direct.applyTo(x); }};
-        if (reach > 0 && !direct.isEmpty() && budget_-- > 0) {
-            if (auto deeper = pullThroughProducer(x, wanted, reach - 1);
+        if (depth > 0 && !direct.isEmpty() && budget_-- > 0) {
+            if (auto deeper = pullThroughProducer(x, wanted, depth - 1);
                 deeper && deeper->cost < best.cost) {
                 best = std::move(*deeper);
             }
@@ -36,33 +36,33 @@ public:
     }
 
 private:
-    std::optional<Plan> pullThroughProducer(const Expr& x, const Rearrangement& wanted, int reach) {
+    std::optional<Plan> pullThroughProducer(const Expr& x, const Rearrangement& wanted, int depth) {
         if (const auto step = Rearrangement::stepOf(x.op())) {
             // A shared step stays, and so must all that lies before it.
             const bool dies = r_.hasOneUse(x);
             const Expr input = r_[x.op().operands().front()];
-            Plan plan = pull(input, wanted.after(input.shape(), *step), dies ? reach : 0);
+            Plan plan = pull(input, wanted.after(input.shape(), *step), dies ? depth : 0);
             plan.cost -= dies ? Rearrangement::costOf(*step) : 0;
             return plan;
         }
         if (const auto* softmax = x.producer<SoftmaxOp>(); softmax && r_.hasOneUse(x)) {
             const auto axis = wanted.carryAxis(softmax->axis);
             return axis ? pullThroughOperands(x, SoftmaxOp{softmax->input, *axis, softmax->log},
-                                              wanted, reach)
+                                              wanted, depth)
                         : std::nullopt;
         }
         if (const auto* dense = x.producer<DenseOp>(); dense && r_.hasOneUse(x)) {
-            return pullThroughDense(x, *dense, wanted, reach);
+            return pullThroughDense(x, *dense, wanted, depth);
         }
         if (x.op().traits().layout == Layout::Elementwise && x.rank() > 0 && r_.hasOneUse(x)) {
-            return pullThroughOperands(x, x.op(), wanted, reach);
+            return pullThroughOperands(x, x.op(), wanted, depth);
         }
         return std::nullopt;
     }
 
     /// A dense layer works on rows, however the axes before the last group them.
     std::optional<Plan> pullThroughDense(const Expr& x, const DenseOp& op,
-                                         const Rearrangement& wanted, int reach) {
+                                         const Rearrangement& wanted, int depth) {
         const Shape result = wanted.result();
         const bool onlyRegroups = wanted.shortened().cost() == Rearrangement::costOf(result);
         if (!onlyRegroups || result.size() < 2 || result.back() != x.dim(-1)) {
@@ -70,7 +70,8 @@ private:
         }
         const Expr input = r_[op.input];
         Plan plan = pull(
-            input, {input.shape(), {with(result, std::ssize(result) - 1, input.dim(-1))}}, reach);
+            input, {input.shape(), {withElement(result, std::ssize(result) - 1, input.dim(-1))}},
+            depth);
         plan.build = [&r = r_, x, op, buildInput = std::move(plan.build)] {
             DenseOp regrouped = op;
             regrouped.input = buildInput();
@@ -81,7 +82,7 @@ private:
     }
 
     std::optional<Plan> pullThroughOperands(const Expr& x, const Op& op,
-                                            const Rearrangement& wanted, int reach) {
+                                            const Rearrangement& wanted, int depth) {
         int cost = 0;
         std::map<Value, Plan> plans;
         for (const Value operand : op.operands()) {
@@ -90,7 +91,7 @@ private:
                 return std::nullopt;
             }
             if (!plans.contains(operand)) {
-                cost += plans.emplace(operand, pull(r_[operand], *forOperand, reach))
+                cost += plans.emplace(operand, pull(r_[operand], *forOperand, depth))
                             .first->second.cost;
             }
         }
@@ -116,7 +117,7 @@ Outcome pullRearrangement(const Op& op, Rewriter& r) {
     if (input.constant() || input.contents()) {
         return std::nullopt;
     }
-    const Plan plan = Planner(r).pull(input, {input.shape(), {*step}}, kReach);
+    const Plan plan = Planner(r).pull(input, {input.shape(), {*step}}, kMaxDepth);
     return plan.cost < Rearrangement::costOf(*step) ? Outcome(plan.build()) : std::nullopt;
 }
 

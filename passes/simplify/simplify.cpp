@@ -16,15 +16,15 @@ Rules simplifications() {
     // Kernels need constants and sizes where the model has expressions for them, so folding stays
     // on.
     Rules rules{{"fold", Rounds, refold, RuleKind::Required}};
-    for (const auto family : {arithmeticRules, gateRules, layerRules, attentionRules,
+    for (const auto family : {arithmeticRules, gatedActivationRules, layerRules, attentionRules,
                               inputFoldingRules, normalizationRules, rearrangementRules}) {
-        rules = joined(std::move(rules), family());
+        rules = concatenated(std::move(rules), family());
     }
     return rules;
 }
 
 Rules allSimplifications() {
-    return joined(simplifications(), activationRules());
+    return concatenated(simplifications(), activationRules());
 }
 
 Graph simplify(Graph graph, const PassContext& context) {

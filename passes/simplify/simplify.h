@@ -6,7 +6,7 @@ namespace circlet::passes {
 
 // One table for each file in this folder.
 Rules arithmeticRules();
-Rules gateRules();
+Rules gatedActivationRules();
 Rules layerRules();
 Rules attentionRules();
 Rules inputFoldingRules();

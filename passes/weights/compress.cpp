@@ -112,7 +112,7 @@ private:
     Expr encoded(const Encoder& source) {
         const Constant bytes =
             format_ == WeightFormat::F16 ? source.halves() : source.blocks(format_);
-        return r_.add(EncodedOp{bytes, format_, source.weight.shape()});
+        return r_.add(PackedWeightOp{bytes, format_, source.weight.shape()});
     }
 
     /// Integers that Cast widens to their own values.
@@ -121,7 +121,7 @@ private:
     }
 
     /// A small quantised tensor that nothing folds, to ask the target about.
-    Expr specimen(std::size_t scales) {
+    Expr probeTensor(std::size_t scales) {
         const Quantization quantization{std::vector<float>(scales, 1), Ints(scales, 0)};
         const Constant zeros = Constant::fromIntegers(DType::I8, {2}, Ints(2));
         return r_.add(CopyOp{r_.add(ConstOp{zeros, quantization})});
@@ -129,12 +129,12 @@ private:
 
     /// One type serves lookups and layers, so that a tied weight is stored once.
     Expr steps(const Encoder& source) {
-        const bool isSigned = r_.accepts(gather(specimen(1), r_.integers(DType::I32, {1}), 0));
+        const bool isSigned = r_.accepts(gather(probeTensor(1), r_.integers(DType::I32, {1}), 0));
         return isSigned ? unscaled(source.steps(DType::I8), 0)
                         : unscaled(source.steps(DType::U8), -INT8_MIN);
     }
 
-    bool widensWithRowScales() { return r_.accepts(cast(specimen(2), DType::F32)); }
+    bool widensWithRowScales() { return r_.accepts(cast(probeTensor(2), DType::F32)); }
 
     /// The weight as f32 again, for a kernel that takes nothing else.
     Expr widened(const Encoder& source) {
@@ -212,7 +212,7 @@ private:
 
 /// The bytes of a node that may be a compressed weight, or null.
 const Constant* compressedBytes(const Op& op) {
-    if (const auto* encoded = op.as<EncodedOp>()) {
+    if (const auto* encoded = op.as<PackedWeightOp>()) {
         return &encoded->bytes;
     }
     const auto* stored = op.as<ConstOp>();
@@ -233,7 +233,7 @@ Rule compressionRule(WeightFormat format, const WeightLog& log) {
 } // namespace
 
 Rules compressionRules() {
-    return joined(Rules{compressionRule(WeightFormat::Int8, {})}, resultScalingRules());
+    return concatenated(Rules{compressionRule(WeightFormat::Int8, {})}, resultScalingRules());
 }
 
 Graph compressWeights(Graph graph, const PassContext& context) {

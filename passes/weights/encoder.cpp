@@ -74,7 +74,8 @@ private:
 /// `name` identifies the kernel, and `shape` starts with the number of rows.
 Constant encoded(const Encoder& source, std::string_view name, DType dtype, Ints shape,
                  RowKernel kernel) {
-    const std::int64_t rowBytes = product(toDims(without(shape, 0))).value() * byteWidth(dtype);
+    const std::int64_t rowBytes =
+        product(toDims(withoutElement(shape, 0))).value() * byteWidth(dtype);
     auto storage = std::make_shared<EncodedRows>(source, name, rowBytes, std::move(kernel));
     return Constant::stored(dtype, std::move(shape), std::move(storage), 0);
 }

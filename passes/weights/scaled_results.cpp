@@ -21,7 +21,8 @@ Outcome scaleResults(const Layer& op, Rewriter& r) {
     }
     const Expr scales = weight.operand(scaled->rhs);
     const Expr steps = weight.operand(scaled->lhs);
-    if (!scales.constant() || scales.shape() != with(Shape(weight.rank(), 1), 0, weight.dim(0)) ||
+    if (!scales.constant() ||
+        scales.shape() != withElement(Shape(weight.rank(), 1), 0, weight.dim(0)) ||
         steps.shape() != weight.shape()) {
         return std::nullopt;
     }

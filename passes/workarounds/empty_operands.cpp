@@ -3,7 +3,7 @@
 // Graph:   y = Mul(x[1:], row) on onert, where x has one row. MaxPool of no channels on LiteRT.
 // Cure:    The kernel gets one more slice along each axis that may be empty, and its result is cut
 //          back. An elementwise kernel gets its operands already broadcast.
-#include "ir/build/scan.h"
+#include "ir/algorithms/scan.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
 #include "ir/ops/sizes.h"
@@ -43,7 +43,7 @@ Dim commonSize(const Dim& a, const Dim& b) {
 }
 
 Expr withSize(const Expr& x, int axis, const Dim& size) {
-    return reshape(x, with(x.shape(), axis, size));
+    return reshape(x, withElement(x.shape(), axis, size));
 }
 
 /// Repeats `x` along those of its first `axes` axes where it or the root's result may turn out
@@ -113,8 +113,8 @@ Outcome sliceWithSpareSlices(const SliceOp& op, Rewriter& r) {
 /// A last axis of one element can have any step, and with another than 1 it is not copied as a row.
 Outcome sliceWithSpareAxis(const SliceOp& op, Rewriter& r) {
     const Expr x = r[op.input];
-    const SliceOp stepped{unsqueeze(x, x.rank()), joined(op.begin, {0}), joined(op.size, {1}),
-                          joined(op.step, {2})};
+    const SliceOp stepped{unsqueeze(x, x.rank()), concatenated(op.begin, {0}),
+                          concatenated(op.size, {1}), concatenated(op.step, {2})};
     return reshape(r.add(stepped), r.type().shape);
 }
 
@@ -194,7 +194,9 @@ Outcome convolveOneWindowAtLeast(const ConvOp& op, Rewriter& r) {
     if (r.type().quantization) {
         return std::nullopt;
     }
-    const auto allAxes = [](const Dims& pads) { return joined(joined({0}, pads), {0}); };
+    const auto allAxes = [](const Dims& pads) {
+        return concatenated(concatenated({0}, pads), {0});
+    };
     Dims extents;
     for (int axis = 0; axis < std::ssize(op.strides); ++axis) {
         extents.push_back(op.window(axis, r[op.weight].shape()).extent());

@@ -32,7 +32,7 @@ std::optional<Exprs> inlineRegion(const Graph& region, const Exprs& arguments, B
 Outcome guardLoop(const WhileOp& op, Rewriter& r) {
     const Exprs initial = r[op.initial];
     const Exprs captures = r[op.captures];
-    const auto enters = inlineRegion(*op.condition, joined(initial, captures), r);
+    const auto enters = inlineRegion(*op.condition, concatenated(initial, captures), r);
     if (!enters) {
         return std::nullopt;
     }

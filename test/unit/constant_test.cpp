@@ -65,16 +65,16 @@ struct Twins {
             std::max<std::int64_t>((dense.shape[axis] - 1) / std::abs(step), 1);
         const std::int64_t first =
             step < 0 ? dense.shape[axis] - 1 : std::min<std::int64_t>(1, dense.shape[axis] - 1);
-        const Ints size = with(dense.shape, axis, count);
-        lazy = lazy.sliced(with(Ints(size.size(), 0), axis, first), size,
-                           with(Ints(size.size(), 1), axis, step));
+        const Ints size = withElement(dense.shape, axis, count);
+        lazy = lazy.sliced(withElement(Ints(size.size(), 0), axis, first), size,
+                           withElement(Ints(size.size(), 1), axis, step));
         dense = dense.remapped(size, [&](const Ints& index) {
-            return with(index, axis, first + (index[axis] * step));
+            return withElement(index, axis, first + (index[axis] * step));
         });
     }
 
     void xorWithRow() {
-        const Ints row = sequence(0, dense.shape.back());
+        const Ints row = range(0, dense.shape.back());
         lazy =
             mapElements<std::int64_t>("xor", lazy.dtype(), std::bit_xor(), lazy,
                                       Constant::fromIntegers(lazy.dtype(), {std::ssize(row)}, row));

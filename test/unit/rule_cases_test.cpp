@@ -1,7 +1,7 @@
 // Runs the cases in test/passes/PASS/RULE.ir. Each is an input for `circlet opt` whose comments
 // hold the flags and the expected text. With CIRCLET_UPDATE set, the expected text is written anew.
 #include "apps/library/convert.h"
-#include "apps/library/text_file.h"
+#include "apps/library/io/text_file.h"
 #include "ir/text/text.h"
 #include "passes/pipeline.h"
 

@@ -70,7 +70,7 @@ TEST_CASE("records validate themselves, and the verifier checks stated types") {
 }
 
 TEST_CASE("a large constant keeps its bytes") {
-    const Constant value = Constant::fromIntegers(DType::I32, {50, 41}, sequence(-50, 2000));
+    const Constant value = Constant::fromIntegers(DType::I32, {50, 41}, range(-50, 2000));
     Graph graph;
     graph.nodes.push_back({.op = ConstOp{value}, .types = {{DType::I32, {50, 41}}}});
     const Graph parsed = parseGraph(toText(graph));

@@ -61,9 +61,9 @@ SAME = "<pads = [1, 1, 1, 1]>"
 
 # The rule, the inputs, a graph that it rewrites, and one that it must leave.
 CASES = [
-    ("gather-gated-activation", ROW, gelu(1.4142135), gelu(1.5)),
-    ("gather-gated-activation", ROW, gelu_tanh(0.044715), gelu_tanh(0.05)),
-    ("gather-gated-activation", ROW, hard_swish(3), hard_swish(2)),
+    ("recognize-gated-activation", ROW, gelu(1.4142135), gelu(1.5)),
+    ("recognize-gated-activation", ROW, gelu_tanh(0.044715), gelu_tanh(0.05)),
+    ("recognize-gated-activation", ROW, hard_swish(3), hard_swish(2)),
     ("stack-grouped-heads", KEYS, grouped_heads(1), grouped_heads(0)),
     ("negate-rotary-table", f"{ROW}, float[8] table", rotary("Neg"), rotary("Abs")),
     ("scale-before-product", f"{SCORES}, float[6] w", scaled_product("s"), scaled_product("w")),

@@ -1,9 +1,9 @@
 #include "apps/library/batch/batch.h"
 
 #include "apps/library/batch/line_diff.h"
+#include "apps/library/io/text_file.h"
 #include "apps/library/listing/open.h"
 #include "apps/library/listing/text.h"
-#include "apps/library/text_file.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
 
@@ -56,8 +56,8 @@ void convertOne(BatchResult& result, const BatchOptions& options) {
         return;
     }
     for (const Expectation& expectation : result.job.expectations) {
-        if (auto breach = expectation.breachBy(result.report)) {
-            result.changes.push_back(std::move(*breach));
+        if (auto violation = expectation.violationBy(result.report)) {
+            result.changes.push_back(std::move(*violation));
         }
     }
     if (!options.goldenFolder.empty()) {

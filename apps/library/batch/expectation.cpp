@@ -97,7 +97,7 @@ Expectation::Expectation(std::string text) : text_(std::move(text)) {
     requireKnownSubject(subject_);
 }
 
-std::optional<std::string> Expectation::breachBy(const ConvertReport& report) const {
+std::optional<std::string> Expectation::violationBy(const ConvertReport& report) const {
     const std::int64_t found = figureOf(subject_, report);
     if (holds_(static_cast<double>(found), bound_)) {
         return std::nullopt;

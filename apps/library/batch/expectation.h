@@ -12,7 +12,7 @@ public:
     explicit Expectation(std::string text);
 
     /// What was expected and what was found, unless the expectation holds.
-    std::optional<std::string> breachBy(const ConvertReport& report) const;
+    std::optional<std::string> violationBy(const ConvertReport& report) const;
 
 private:
     std::string text_;

@@ -1,6 +1,6 @@
 #include "apps/library/batch/manifest.h"
 
-#include "apps/library/toml_file.h"
+#include "apps/library/io/toml_file.h"
 #include "ir/support/error.h"
 
 #include <fmt/ranges.h>
@@ -100,8 +100,8 @@ public:
 
 private:
     /// Calls `use` with the value of `key`, if there is one, and adds its line to any failure.
-    void with(const toml::table& table, std::string_view key,
-              const std::function<void(const toml::node&)>& use) const {
+    void withElement(const toml::table& table, std::string_view key,
+                     const std::function<void(const toml::node&)>& use) const {
         const toml::node* value = table.get(key);
         try {
             if (value) {
@@ -132,8 +132,8 @@ private:
     ConvertOptions optionsOf(const toml::table& model) const {
         ConvertOptions options;
         for (const ModelOption& option : modelOptions()) {
-            with(model.contains(option.name) ? model : *defaults_, option.name,
-                 [&](const toml::node& value) { apply(option, value, options); });
+            withElement(model.contains(option.name) ? model : *defaults_, option.name,
+                        [&](const toml::node& value) { apply(option, value, options); });
         }
         override_(options);
         return options;
@@ -142,7 +142,7 @@ private:
     std::vector<Expectation> expectationsOf(const toml::table& model) const {
         std::vector<Expectation> expectations;
         for (const toml::table* table : {defaults_, &model}) {
-            with(*table, "expect", [&](const toml::node& value) {
+            withElement(*table, "expect", [&](const toml::node& value) {
                 for (std::string& text : wordsOf(value)) {
                     expectations.emplace_back(std::move(text));
                 }
@@ -152,12 +152,12 @@ private:
     }
 
     void addModel(const toml::table& model) {
-        file_.requireKeys(model, joined(Words{"input", "output"}, keysOfDefaults()));
+        file_.requireKeys(model, concatenated(Words{"input", "output"}, keysOfDefaults()));
         if (!model.contains("input")) {
             file_.fail(model.source(), "this model has no input");
         }
         std::optional<fs::path> output;
-        with(model, "output", [&](const toml::node& value) {
+        withElement(model, "output", [&](const toml::node& value) {
             output = pathOf(value);
             if (output->is_absolute() || *output->begin() == "..") {
                 fail(Reason::BadUsage, "expected a path within the folder that -o names");
@@ -165,7 +165,7 @@ private:
         });
         const ConvertOptions options = optionsOf(model);
         const std::vector<Expectation> expectations = expectationsOf(model);
-        with(model, "input", [&](const toml::node& value) {
+        withElement(model, "input", [&](const toml::node& value) {
             const fs::path input = folder_ / pathOf(value);
             for (BatchJob& job : jobsAt(input, output.value_or(placeOf(pathOf(value))), options)) {
                 // A single model's output is named in full.

@@ -58,7 +58,7 @@ Sources compressedWeightsOf(const ListedGraph& graph) {
 /// What an operator does, whatever its tensors are called.
 std::string behaviourOf(const ListedGraph& graph, const ListedOperator& op) {
     std::string text = op.name + attributesText(op.options);
-    for (const TensorIndex index : joined(op.inputs, op.outputs)) {
+    for (const TensorIndex index : concatenated(op.inputs, op.outputs)) {
         text += index == kOmitted ? "_"
                                   : typeText(graph.tensors[index]) + dataText(graph.tensors[index]);
     }

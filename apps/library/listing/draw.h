@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/library/drawing.h"
+#include "apps/library/report/drawing.h"
 #include "backend/reader/listing.h"
 
 namespace circlet {

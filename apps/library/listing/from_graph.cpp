@@ -1,8 +1,8 @@
 #include "apps/library/listing/from_graph.h"
 
 #include "backend/names.h"
-#include "ir/ops/encoded.h"
 #include "ir/ops/network.h"
+#include "ir/ops/packed_weight.h"
 #include "ir/ops/structure.h"
 
 #include <fmt/ranges.h>
@@ -134,7 +134,7 @@ public:
                 const bool isNamed = !input->name.empty();
                 listed_.inputs.push_back(
                     add({id}, isNamed ? input->name : names_.claim(node, "input")));
-            } else if (!node.op.is<ConstOp>() && !node.op.is<EncodedOp>()) {
+            } else if (!node.op.is<ConstOp>() && !node.op.is<PackedWeightOp>()) {
                 addOperator(id);
             }
         }
@@ -152,7 +152,7 @@ private:
         ListedOperator op = operatorFor(node.op);
         op.multiplyAdds = multiplyAddsOf(node, graph_);
         if (node.origin) {
-            op.scope = node.origin->scope;
+            op.scope = node.origin->modulePath;
         }
         for (const Value value : node.dependencies()) {
             op.inputs.push_back(operand(value, node, role));
@@ -179,7 +179,7 @@ private:
         const TensorIndex index =
             add(value, nameFor(value, reader, roleOfOperand(reader, value, role)));
         ListedTensor& tensor = listed_.tensors[index];
-        if (const auto* encoded = graph_.producer<EncodedOp>(value)) {
+        if (const auto* encoded = graph_.producer<PackedWeightOp>(value)) {
             tensor.dtype = nameOf(encoded->format);
             tensor.data = {encoded->bytes, buffers_++};
         } else {

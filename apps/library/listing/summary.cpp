@@ -1,6 +1,6 @@
 #include "apps/library/listing/summary.h"
 
-#include "apps/library/option_record.h"
+#include "apps/library/options/option_record.h"
 
 #include <algorithm>
 #include <ranges>

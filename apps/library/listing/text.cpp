@@ -175,7 +175,8 @@ std::string shapeText(const ListedTensor& tensor) {
 }
 
 std::string typeText(const ListedTensor& tensor) {
-    const Attributes attributes = joined(attributesOf(tensor.quantization), tensor.attributes);
+    const Attributes attributes =
+        concatenated(attributesOf(tensor.quantization), tensor.attributes);
     return shapeText(tensor) + (attributes.empty() ? "" : "{" + attributesText(attributes) + "}");
 }
 

@@ -1,7 +1,7 @@
 #include "apps/library/profile/profile_file.h"
 
-#include "apps/library/toml_file.h"
-#include "frontend/source_nodes.h"
+#include "apps/library/io/toml_file.h"
+#include "frontend/graph/source_nodes.h"
 #include "ir/support/error.h"
 #include "npu_profile.h"
 
@@ -62,7 +62,7 @@ public:
         }
         file_.requireKeys(root, {"name", "whole", "limit"});
         Profile profile{.name = textOr(root, "name", defaultName),
-                        .whole = opsIn(root.get("whole"), "ONNX op", onnxOps_)};
+                        .opaqueOps = opsIn(root.get("whole"), "ONNX op", onnxOps_)};
         for (const toml::node* limit : TomlFile::items(root.get("limit"))) {
             profile.limits.push_back(limitIn(file_.table(*limit)));
         }
@@ -117,7 +117,7 @@ private:
         for (const std::string& op : ops) {
             for (const auto& [name, domain] : ops_.at(op)) {
                 Domain& known = facts_[name];
-                known.words = joined(std::move(known.words), domain.words);
+                known.words = concatenated(std::move(known.words), domain.words);
                 known.isOpen = known.isOpen || domain.isOpen;
             }
         }
@@ -130,7 +130,7 @@ private:
             const std::string name(key.str());
             if (!kCombinators.contains(name)) {
                 file_.requireWord(key.source(), "fact", name,
-                                  joined(keysOf(facts_), keysOf(kCombinators)));
+                                  concatenated(keysOf(facts_), keysOf(kCombinators)));
                 all.parts.push_back(testsIn(value, name));
                 continue;
             }

@@ -130,7 +130,7 @@ public:
             ++period;
         }
         Ints kept;
-        std::ranges::copy_if(sequence(0, period), std::back_inserter(kept),
+        std::ranges::copy_if(range(0, period), std::back_inserter(kept),
                              [&](std::int64_t value) { return allows(value); });
         if (std::ssize(kept) == period) {
             return std::nullopt;
@@ -225,7 +225,7 @@ public:
                 lines.push_back(fmt::format("{} >= {}", symbol, least_.at(name)));
             }
         }
-        return joined(std::move(lines), others_);
+        return concatenated(std::move(lines), others_);
     }
 
 private:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/infer_shapes.h"
+#include "passes/sizes/infer_shapes.h"
 
 namespace circlet {
 

@@ -5,7 +5,7 @@
 #include "ir/ops/structure.h"
 #include "ir/support/limits.h"
 #include "ir/support/parallel.h"
-#include "passes/infer_shapes.h"
+#include "passes/sizes/infer_shapes.h"
 
 #include <algorithm>
 #include <ranges>
@@ -39,7 +39,7 @@ public:
     }
 
     void add(const SourceNode& node) {
-        for (const SourceTensor& tensor : joined(node.inputs, node.outputs)) {
+        for (const SourceTensor& tensor : concatenated(node.inputs, node.outputs)) {
             if (!tensor.name.empty() && tensor.isTensor) {
                 add(tensor);
             }

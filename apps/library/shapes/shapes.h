@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/library/options.h"
+#include "apps/library/options/options.h"
 
 namespace circlet {
 

@@ -62,7 +62,7 @@ Predicate isBoundByItsWeights() {
     return where<ConvOp>([](const ConvOp& op, const Candidate& candidate) {
         const Type& result = candidate.node.types.front();
         return !candidate.graph.producer<ConstOp>(op.weight) &&
-               nominalElements(result.withShape(without(result.shape, 3))) <= kFewPixels;
+               nominalElements(result.withShape(withoutElement(result.shape, 3))) <= kFewPixels;
     });
 }
 

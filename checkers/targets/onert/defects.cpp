@@ -51,7 +51,7 @@ bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
         if (isSizedLate(graph.node(id))) {
             return true;
         }
-        pending = joined(std::move(pending), graph.node(id).op.operands());
+        pending = concatenated(std::move(pending), graph.node(id).op.operands());
     }
     return false;
 }

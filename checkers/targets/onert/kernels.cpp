@@ -94,7 +94,7 @@ Predicate sliceIsNotEmpty() {
         Reason::RuntimeBounds, "gives one element where it should give none",
         [](const SliceOp& op, const Candidate& candidate) {
             const Dims& shape = candidate.graph.type(op.input).shape;
-            return std::ranges::all_of(sequence(0, std::ssize(shape)), [&](std::int64_t axis) {
+            return std::ranges::all_of(range(0, std::ssize(shape)), [&](std::int64_t axis) {
                 return op.begin[axis] == 0 || provablyLess(0, op.size[axis]);
             });
         });
@@ -105,7 +105,7 @@ Predicate sliceIsCountedExactly() {
     return checkOp<SliceOp>(
         Reason::RuntimeBounds, "miscounts a span of more than 2^24",
         [](const SliceOp& op, const Candidate& /*candidate*/) {
-            return std::ranges::none_of(sequence(0, std::ssize(op.size)), [&](std::int64_t axis) {
+            return std::ranges::none_of(range(0, std::ssize(op.size)), [&](std::int64_t axis) {
                 return provablyLess(exactIntegers(DType::F32).hi,
                                     op.size[axis] * std::abs(op.step[axis]));
             });
@@ -122,14 +122,15 @@ Predicate broadcastMergesToFiveAxes() {
                 return (from[axis - 1] == 1 && from[axis] == 1) ||
                        (from[axis - 1] == op.shape[axis - 1] && from[axis] == op.shape[axis]);
             };
-            return from.size() < 6 || std::ranges::any_of(sequence(1, 6), isAlikeBefore);
+            return from.size() < 6 || std::ranges::any_of(range(1, 6), isAlikeBefore);
         });
 }
 
 Predicate tableIsNotQ8() {
     return checkOp<GatherOp>(Reason::QuantizationScheme, "does not take Q8_0",
                              [](const GatherOp& op, const Candidate& candidate) {
-                                 const auto* table = candidate.graph.producer<EncodedOp>(op.input);
+                                 const auto* table =
+                                     candidate.graph.producer<PackedWeightOp>(op.input);
                                  return !table || table->format != WeightFormat::BlocksQ8;
                              });
 }

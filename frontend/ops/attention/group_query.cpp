@@ -50,7 +50,7 @@ Expr rotaryPositions(const std::optional<Expr>& given, const Step& step) {
 /// The valid part of `past`, then `fresh`, then zeros.
 Expr updatedCache(const std::optional<Expr>& past, const Expr& fresh, const Step& step) {
     Builder& b = fresh.builder();
-    const Expr zeros = filled(b, fresh.dtype(), with(fresh.shape(), 2, 1), 0);
+    const Expr zeros = filled(b, fresh.dtype(), withElement(fresh.shape(), 2, 1), 0);
     const Expr source = past ? concat({*past, fresh, zeros}, 2) : concat({fresh, zeros}, 2);
     const Dim& length = source.dim(2);
     const Dim pastLength = past ? past->dim(2) : Dim(0);

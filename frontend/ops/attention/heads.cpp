@@ -12,7 +12,8 @@ Expr probabilities(const Expr& scores, const std::optional<Expr>& sinks) {
     if (!sinks) {
         return softmax(scores, -1);
     }
-    const Expr column = broadcastTo(alongAxis(widened(*sinks), 1, 4), with(scores.shape(), 3, 1));
+    const Expr column =
+        broadcastTo(alongAxis(widened(*sinks), 1, 4), withElement(scores.shape(), 3, 1));
     return slice(softmax(concat({scores, column}, -1), -1), -1, 0, scores.dim(-1));
 }
 
@@ -23,7 +24,7 @@ Expr grouped(const Expr& x, const Expr& keys) {
 }
 
 Expr ungrouped(const Expr& x, const Expr& queries) {
-    return reshape(x, with(queries.shape(), 3, x.dim(3)));
+    return reshape(x, withElement(queries.shape(), 3, x.dim(3)));
 }
 
 } // namespace
@@ -57,7 +58,7 @@ Expr rotate(const Expr& heads, const Expr& positions, const Expr& cosines, const
     const Expr turnedY = yCosine + x * sine;
     const Expr turned = interleaved ? concat({unsqueeze(turnedX, -1), unsqueeze(turnedY, -1)}, -1)
                                     : concat({turnedX, turnedY}, -1);
-    return concat({reshape(turned, with(heads.shape(), 3, pairs * 2)),
+    return concat({reshape(turned, withElement(heads.shape(), 3, pairs * 2)),
                    slice(heads, 3, pairs * 2, heads.dim(3) - pairs * 2)},
                   3);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/importers.h"
+#include "frontend/catalog/importers.h"
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
 // onnxruntime's Attention, MultiHeadAttention and RotaryEmbedding. ONNX's own attention ops have
 // function bodies.
 #include "frontend/ops/attention/heads.h"
-#include "frontend/ops/quantization.h"
+#include "frontend/ops/quantized/quantization.h"
 #include "ir/symbolic/symbol.h"
 
 namespace circlet::frontend {
@@ -120,7 +120,7 @@ Results importMultiHeadAttention(OnnxNode& node) {
         if (asDeclared(queries.dim(2)) != asDeclared(keys.dim(2))) {
             fail(Reason::UnsupportedAttribute, "unidirectional needs as many new keys as queries");
         }
-        keys = reshape(keys, with(keys.shape(), 2, queries.dim(2)));
+        keys = reshape(keys, withElement(keys.shape(), 2, queries.dim(2)));
     }
     if (node.hasInput(6)) {
         keys = concat({node.input(6), keys}, 2);
@@ -155,16 +155,21 @@ Results importRotaryEmbedding(OnnxNode& node) {
     return x.rank() == 4 ? y : mergeHeads(y);
 }
 
+constexpr std::string_view kPlainAttention = "No do_rotary or past_present_share_buffer.";
+
 } // namespace
 
 Importers attentionImporters() {
     return {
-        {"Attention", 23, importStandardAttention},
-        {"Attention", 1, importAttention, kMicrosoftDomain},
-        {"GroupQueryAttention", 1, importGroupQueryAttention, kMicrosoftDomain},
-        {"MultiHeadAttention", 1, importMultiHeadAttention, kMicrosoftDomain},
-        {"QAttention", 1, importQAttention, kMicrosoftDomain},
-        {"RotaryEmbedding", 1, importRotaryEmbedding, kMicrosoftDomain},
+        limited({"Attention", 23, importStandardAttention}, "The scale is not 0."),
+        limited({"Attention", 1, importAttention, kMicrosoftDomain}, kPlainAttention),
+        limited({"GroupQueryAttention", 1, importGroupQueryAttention, kMicrosoftDomain},
+                "No quantised or windowed cache."),
+        limited({"MultiHeadAttention", 1, importMultiHeadAttention, kMicrosoftDomain},
+                "Queries, keys and values are separate inputs."),
+        limited({"QAttention", 1, importQAttention, kMicrosoftDomain}, kPlainAttention),
+        limited({"RotaryEmbedding", 1, importRotaryEmbedding, kMicrosoftDomain},
+                "No is_packed_batching or scale."),
     };
 }
 

@@ -1,7 +1,7 @@
 // ONNX's own Attention. The function body in libonnx predates the rules for windows, for causal
 // masks over an outside cache, and for queries that see no key.
 #include "frontend/ops/attention/heads.h"
-#include "frontend/ops/coordinates.h"
+#include "frontend/ops/indexing/flat_indices.h"
 
 #include <algorithm>
 
@@ -39,7 +39,7 @@ Expr maskBias(OnnxNode& node, const Dim& keyCount) {
     }
     const Expr padded =
         pad(bias, Dims(4, 0), {0, 0, 0, max(keyCount - bias.dim(3), 0)}, -kInfinity);
-    return reshape(padded, with(bias.shape(), 3, keyCount));
+    return reshape(padded, withElement(bias.shape(), 3, keyCount));
 }
 
 /// Which keys each query may see, by their positions alone.
@@ -93,8 +93,8 @@ Results importStandardAttention(OnnxNode& node) {
         fail(Reason::UnsupportedAttribute, "a scale of 0 is not supported");
     }
     const Expr masked = maskBias(node, keys.dim(2));
-    const Expr visible =
-        visibleKeys(node, with(queries.shape(), 3, keys.dim(2)), keys.dim(2) - newKeys.dim(2));
+    const Expr visible = visibleKeys(node, withElement(queries.shape(), 3, keys.dim(2)),
+                                     keys.dim(2) - newKeys.dim(2));
     const Expr bias = where(visible, masked, -kInfinity);
 
     // A query without keys gives zeros. It first sees all of them, so that softmax gives no NaN.

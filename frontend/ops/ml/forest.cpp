@@ -40,7 +40,7 @@ std::int64_t depthOf(const Forest& forest) {
             }
         }
     }
-    Ints level = sequence(0, std::ssize(parents));
+    Ints level = range(0, std::ssize(parents));
     std::erase_if(level, [&](std::int64_t index) { return parents[index] != 0; });
     std::int64_t depth = 0;
     for (; !level.empty(); ++depth) {

@@ -40,7 +40,7 @@ Results importLinearClassifier(OnnxNode& node) {
 
 Importers linearModelImporters() {
     return {
-        {"LinearClassifier", 1, importLinearClassifier, kMlDomain},
+        limited({"LinearClassifier", 1, importLinearClassifier, kMlDomain}, "Integer labels only."),
         {"LinearRegressor", 1, importLinearRegressor, kMlDomain},
     };
 }

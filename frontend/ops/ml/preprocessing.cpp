@@ -125,7 +125,7 @@ Results importLabelEncoder(OnnxNode& node) {
         matches = logicalOr(matches, logicalAnd(isNaN(x), isNaN(keys)));
     }
     // The last key that matches, counted from 1; entry 0 of the table is the default.
-    const Expr numbers = node.builder().integers(DType::I32, sequence(1, keys.dim(0).value() + 1));
+    const Expr numbers = node.builder().integers(DType::I32, range(1, keys.dim(0).value() + 1));
     const Expr entry = reduce(ReduceKind::Max, cast(matches, DType::I32) * numbers, {-1});
     const Expr table = concat({reshape(encoderDefault(node, values.dtype()), {1}), values}, 0);
     return gather(table, squeeze(entry, -1), 0);
@@ -139,13 +139,18 @@ Importers mlImporters() {
         {"Binarizer", 1, importBinarizer, kMlDomain},
         {"FeatureVectorizer", 1, importFeatureVectorizer, kMlDomain},
         {"Imputer", 1, importImputer, kMlDomain},
-        {"LabelEncoder", 2, importLabelEncoder, kMlDomain},
+        limited({"LabelEncoder", 2, importLabelEncoder, kMlDomain},
+                "Numeric keys and values only."),
         {"Normalizer", 1, importNormalizer, kMlDomain},
-        {"OneHotEncoder", 1, importOneHotEncoder, kMlDomain},
+        limited({"OneHotEncoder", 1, importOneHotEncoder, kMlDomain},
+                "Integer categories only. An unknown one gives zeros."),
         {"Scaler", 1, importScaler, kMlDomain},
+        limited({"ZipMap", 1, nullptr, kMlDomain},
+                "Export without it: options=dict(zipmap=False) in skl2onnx, zipmap=False in "
+                "onnxmltools."),
     };
-    return joined(joined(own, linearModelImporters()),
-                  joined(supportVectorImporters(), treeEnsembleImporters()));
+    return concatenated(concatenated(own, linearModelImporters()),
+                        concatenated(supportVectorImporters(), treeEnsembleImporters()));
 }
 
 } // namespace circlet::frontend

@@ -156,7 +156,7 @@ Expr coupledProbabilities(const Expr& shares) {
     Builder& b = shares.builder();
     const std::int64_t classes = shares.dim(1).value();
     const double tolerance = 0.005 / static_cast<double>(classes);
-    const Expr numbers = b.integers(DType::I32, sequence(0, classes));
+    const Expr numbers = b.integers(DType::I32, range(0, classes));
     const Expr diagonal = reduce(ReduceKind::Sum, shares * shares, {1});
     const Expr identity = cast(equal(unsqueeze(numbers, 1), numbers), DType::F32);
     const Expr q = diagonal * identity - shares * moveAxis(shares, 1, 2);
@@ -222,7 +222,8 @@ Results importSvmClassifier(OnnxNode& node) {
 
 Importers supportVectorImporters() {
     return {
-        {"SVMClassifier", 1, importSvmClassifier, kMlDomain},
+        limited({"SVMClassifier", 1, importSvmClassifier, kMlDomain},
+                "Integer labels only, 256 at most."),
         {"SVMRegressor", 1, importSvmRegressor, kMlDomain},
     };
 }

@@ -287,7 +287,8 @@ Results importTreeEnsemble(OnnxNode& node) {
 Importers treeEnsembleImporters() {
     return {
         {"TreeEnsemble", 5, importTreeEnsemble, kMlDomain},
-        {"TreeEnsembleClassifier", 1, importTreeEnsembleClassifier, kMlDomain},
+        limited({"TreeEnsembleClassifier", 1, importTreeEnsembleClassifier, kMlDomain},
+                "Integer labels only."),
         {"TreeEnsembleRegressor", 1, importTreeEnsembleRegressor, kMlDomain},
     };
 }

@@ -1,0 +1,182 @@
+#include "apps/library/options/options.h"
+
+#include "apps/library/options/size_arguments.h"
+#include "apps/library/profile/profile_file.h"
+#include "ir/support/error.h"
+#include "passes/pipeline.h"
+
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <charconv>
+#include <map>
+#include <ranges>
+
+namespace circlet {
+namespace {
+
+using enum ModelOption::Kind;
+using Words = ModelOption::Values;
+using Recorded = std::optional<Words>;
+
+Recorded ifAny(const auto& words) {
+    return words.empty() ? Recorded() : Words(words.begin(), words.end());
+}
+
+Recorded unless(std::string_view usual, std::string_view word) {
+    return word == usual ? Recorded() : Words{std::string(word)};
+}
+
+/// Of a profile in a file, only that there was one.
+Recorded recordProfile(const ConvertOptions& options) {
+    const std::string& profile = options.profile;
+    return profile.empty() || isShippedProfile(profile) ? unless("", profile) : Words();
+}
+
+Recorded recordLosses(const ConvertOptions& options) {
+    std::set<std::string_view> codes;
+    for (const Reason loss : options.passes.acceptedLosses) {
+        codes.insert(describe(loss).code);
+    }
+    return ifAny(codes);
+}
+
+void setLevel(const Words& values, ConvertOptions& options) {
+    const std::string& level = values.front();
+    if (level != "0" && level != "1") {
+        fail(Reason::BadUsage, "the optimisation level is 0 or 1, not '{}'", level);
+    }
+    options.passes.optimize = level == "1";
+}
+
+void disableRules(const Words& values, ConvertOptions& options) {
+    std::set<std::string_view> known;
+    for (const passes::ListedRule& listed : passes::allRules()) {
+        if (listed.rule.isOptional()) {
+            known.insert(listed.rule.name);
+        }
+    }
+    for (const std::string& rule : values) {
+        if (!known.contains(rule) && !checkers::defectsByName().contains(rule)) {
+            fail(Reason::BadUsage,
+                 "there is no rule '{}' to disable; there are {}; and the workarounds for {}", rule,
+                 fmt::join(known, ", "),
+                 fmt::join(std::views::keys(checkers::defectsByName()), ", "));
+        }
+    }
+    options.passes.disabledRules = {values.begin(), values.end()};
+}
+
+void limitRewrites(const Words& values, ConvertOptions& options) {
+    const std::string& text = values.front();
+    std::int64_t count = 0;
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
+    if (problem != std::errc{} || end != text.data() + text.size() || count < 0) {
+        fail(Reason::BadUsage, "--max-rewrites takes a count, not '{}'", text);
+    }
+    options.maxRewrites = count;
+}
+
+Recorded recordRewriteLimit(const ConvertOptions& options) {
+    return options.maxRewrites ? Words{std::to_string(*options.maxRewrites)} : Recorded();
+}
+
+void acceptLosses(const Words& values, ConvertOptions& options) {
+    std::map<std::string_view, Reason> losses;
+    for (const Reason loss : allLosses()) {
+        losses.emplace(describe(loss).code, loss);
+    }
+    options.passes.acceptedLosses.clear();
+    for (const std::string& code : splitAtCommas(values)) {
+        if (!losses.contains(code)) {
+            fail(Reason::BadUsage, "there is no loss '{}' to allow; there are {}", code,
+                 fmt::join(std::views::keys(losses), ", "));
+        }
+        options.passes.acceptedLosses.insert(losses.at(code));
+    }
+}
+
+void setSeedInput(const Words& values, ConvertOptions& options) {
+    if (values.front().empty()) {
+        fail(Reason::BadUsage, "--seed-input needs a name for the input");
+    }
+    options.passes.seedInput = values.front();
+}
+
+constexpr auto kModelOptions = std::to_array<ModelOption>({
+    {"target", Single, "NAME", "onert (the default), one or litert",
+     [](const Words& values, ConvertOptions& options) {
+         options.target = checkers::targetNamed(values.front()).name;
+     },
+     [](const ConvertOptions& options) { return unless("", options.target); }},
+    {"profile", Single, "FILE", "add an accelerator's limits: a TOML file, or npu",
+     [](const Words& values, ConvertOptions& options) { options.profile = values.front(); },
+     recordProfile},
+    {"dim", Repeated, "NAME=N", "fix a dynamic dim, or bound it with NAME=LO..HI",
+     [](const Words& values, ConvertOptions& options) { options.import.dims = parseDims(values); },
+     [](const ConvertOptions& options) { return ifAny(dimArguments(options.import.dims)); }},
+    {"shape", Repeated, "INPUT=1x3x224x224", "fix an input's shape",
+     [](const Words& values, ConvertOptions& options) {
+         options.import.shapes = parseShapes(values);
+     },
+     [](const ConvertOptions& options) { return ifAny(shapeArguments(options.import.shapes)); }},
+    {"inputs", Repeated, "A,B", "cut off what computes these tensors, and make them inputs",
+     [](const Words& values, ConvertOptions& options) { options.import.inputs = values; },
+     [](const ConvertOptions& options) { return ifAny(options.import.inputs); }},
+    {"outputs", Repeated, "C,D", "make these tensors the outputs, and cut off the rest",
+     [](const Words& values, ConvertOptions& options) { options.import.outputs = values; },
+     [](const ConvertOptions& options) { return ifAny(options.import.outputs); }},
+    {"nhwc", Repeated, "NAME", "make an image input or output channels-last, or 'all' of them",
+     [](const Words& values, ConvertOptions& options) {
+         options.passes.channelsLast = {values.begin(), values.end()};
+     },
+     [](const ConvertOptions& options) { return ifAny(options.passes.channelsLast); }},
+    {"weights", Single, "FORMAT",
+     "compress weights: q8_0, q4_0 or int8 (onert); f16 or int8 (litert)",
+     [](const Words& values, ConvertOptions& options) {
+         options.passes.weights = weightFormatNamed(values.front());
+     },
+     [](const ConvertOptions& options) { return unless("f32", nameOf(options.passes.weights)); }},
+    {"unroll", Switch, "", "turn loops of static length into straight code",
+     [](const Words&, ConvertOptions& options) { options.import.unroll = true; },
+     [](const ConvertOptions& options) { return options.import.unroll ? Words() : Recorded(); }},
+    {"seed-input", Single, "NAME", "add an i32 input that seeds the random operators", setSeedInput,
+     [](const ConvertOptions& options) { return unless("", options.passes.seedInput); }},
+    {"allow", Repeated, "CODE", "accept a loss, such as narrowed-type or seeded-random",
+     acceptLosses, recordLosses},
+    {"strict", Switch, "", "refuse every change of a value or a type that --allow does not name",
+     [](const Words&, ConvertOptions& options) { options.strict = true; }, nullptr},
+    {"package", Switch, "", "write an nnpackage directory (default: MODEL.nnpackage)",
+     [](const Words&, ConvertOptions& options) { options.package = true; }, nullptr},
+    {"optimize", Single, "LEVEL", "0 does only what the target needs; the default is 1", setLevel,
+     [](const ConvertOptions& options) { return unless("1", options.passes.optimize ? "1" : "0"); },
+     'O'},
+    {"disable", Repeated, "RULE", "switch a rewrite off; --stats names those that fire",
+     disableRules,
+     [](const ConvertOptions& options) { return ifAny(options.passes.disabledRules); }},
+    {"max-rewrites", Single, "N", "stop the optional rewrites after N, and name the last",
+     limitRewrites, recordRewriteLimit},
+    {"verify-each", Switch, "",
+     "check the graph after each pass and stage, to find a fault in circlet",
+     [](const Words&, ConvertOptions& options) { options.verifyEach = true; }, nullptr},
+});
+
+} // namespace
+
+Words splitAtCommas(const Words& values) {
+    Words words;
+    boost::split(words, fmt::to_string(fmt::join(values, ",")),
+                 [](char letter) { return letter == ','; });
+    for (std::string& word : words) {
+        boost::trim(word);
+    }
+    return values.empty() ? Words() : words;
+}
+
+std::span<const ModelOption> modelOptions() {
+    return kModelOptions;
+}
+
+} // namespace circlet

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "frontend/graph/node_order.h"
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+namespace onnx {
+class FunctionProto;
+class ModelProto;
+} // namespace onnx
+
+namespace circlet::frontend {
+
+/// The functions that a model defines itself.
+class OwnFunctions {
+public:
+    explicit OwnFunctions(const onnx::ModelProto& model);
+
+    /// Null if the node calls none of them.
+    const onnx::FunctionProto* calledBy(const onnx::NodeProto& node) const;
+
+    /// The number of nodes once all calls are expanded, or any number past the limit.
+    std::int64_t expandedSize(Nodes nodes, int depth = 0);
+
+private:
+    /// The domain, the name and the overload.
+    using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+    std::map<Key, const onnx::FunctionProto*> functions_;
+    std::map<const onnx::FunctionProto*, std::int64_t> sizes_;
+};
+
+} // namespace circlet::frontend

@@ -1,0 +1,210 @@
+// Pooling over regions of interest. Each region is a grid of bins. The bins' samples are taken one
+// after another, so that the memory needed is that of the result, however large a region is.
+#include "frontend/ops/image/roi_pooling.h"
+
+#include "frontend/graph/sizes.h"
+#include "frontend/ops/image/interpolation.h"
+#include "frontend/ops/image/window.h"
+#include "frontend/ops/precision.h"
+#include "ir/build/control_flow.h"
+
+#include <functional>
+
+namespace circlet::frontend {
+namespace {
+
+/// Adds a row of zeros to a list that may be empty, since runtimes mishandle empty tensors.
+Expr withSpareRow(const Expr& list, const Dim& regions) {
+    if (provablyLess(0, regions)) {
+        return list;
+    }
+    return concat({list, filled(list.builder(), list.dtype(), withElement(list.shape(), 0, 1), 0)},
+                  0);
+}
+
+/// A column of the table of regions, shaped to broadcast over [regions, bin rows, bin columns].
+Expr columnOf(const Expr& table, int column) {
+    return alongAxis(slice(table, 1, column, 1), 0, 3);
+}
+
+/// 0, 1, ... along the rows of bins for axis 0, and along their columns for axis 1.
+Expr binNumbers(Builder& b, int axis, std::int64_t count) {
+    require(count > 0, "the number of bins must be positive");
+    return alongAxis(iota(b, DType::F32, count), axis + 1, 3);
+}
+
+/// The greatest of some counts, and at least 1.
+Dim greatestCount(const Expr& counts) {
+    const Expr greatest = reduce(ReduceKind::Max, counts, range(0, counts.rank()));
+    return sizesOf(cast(maximum(greatest, 1), DType::I32), {1, limits::kDim}).front();
+}
+
+/// Combines `sample(row, column)` over a grid. Its arguments are f32 scalars.
+Expr combineOverGrid(Builder& b, BinaryKind kind, const Dim& rows, const Dim& columns,
+                     const std::function<Expr(const Expr&, const Expr&)>& sample) {
+    constexpr std::int64_t kMaxUnrolled = 16;
+    const auto sampleAt = [&](const Expr& index) {
+        const Expr row = flooredQuotient(index, columns);
+        const Expr column = cast(index - row * columns, DType::F32);
+        return sample(cast(row, DType::F32), column);
+    };
+    const Dim count = rows * columns;
+    Expr result = sampleAt(b.scalar(DType::I32, 0));
+    if (count.isStatic() && count.value() <= kMaxUnrolled) {
+        for (std::int64_t index = 1; index < count.value(); ++index) {
+            result = binary(kind, result, sampleAt(b.size(DType::I32, index)));
+        }
+        return result;
+    }
+    const auto takeNext = [&](const Expr& index, const Exprs& carried) {
+        return Exprs{binary(kind, carried.front(), sampleAt(index + 1))};
+    };
+    return buildFor(count - 1, {result}, takeNext).front();
+}
+
+Expr imageOf(OnnxNode& node) {
+    require(node.input(0).rank() == 4, "expected a 2-D image, not {}", node.input(0).type());
+    return channelsLast(node.input(0));
+}
+
+Expr tableOf(OnnxNode& node, int columns) {
+    const Expr table = node.input(1);
+    require(table.rank() == 2 && !provablyDifferent(table.dim(1), columns),
+            "expected {} numbers for each region, not {}", columns, table.type());
+    return withSpareRow(cast(table, DType::F32), table.dim(0));
+}
+
+Expr withoutSpareRow(OnnxNode& node, const Expr& pooled) {
+    return slice(channelsFirst(pooled), 0, 0, node.input(1).dim(0));
+}
+
+/// Where RoiAlign samples along one axis.
+struct SampledAxis {
+    Dim size;
+    Expr binStarts;
+    Expr binSize;
+    Expr samples; ///< In each bin of each region.
+    Dim mostSamples;
+
+    Taps taps(const Expr& sample) const {
+        // A region with fewer samples than the most repeats its last.
+        const Expr number = minimum(sample, samples - 1);
+        const Expr positions = binStarts + (number + 0.5) * binSize / samples;
+        const Expr notBefore = lessEqual(-1, positions);
+        const Expr counts = cast(logicalAnd(notBefore, lessEqual(positions, size)), DType::F32);
+        Taps result =
+            tapsAround(clampedToAxis(positions, size), size, Interpolation::Linear, Border::Repeat);
+        for (Tap& tap : result) {
+            tap.weight = *tap.weight * counts;
+        }
+        return result;
+    }
+
+    /// What a sample counts towards the average.
+    Expr share(const Expr& sample) const {
+        const Expr exists = cast(less(sample, samples), DType::F32);
+        return exists / maximum(samples, 1);
+    }
+};
+
+SampledAxis sampledAxis(OnnxNode& node, const Expr& table, int axis) {
+    const bool halfPixel = node.opset() >= 16 &&
+                           node.choice<bool>("coordinate_transformation_mode",
+                                             {{"half_pixel", true}, {"output_half_pixel", false}});
+    const auto edge = [&](int column) {
+        return columnOf(table, column) * node.real("spatial_scale", 1) - (halfPixel ? 0.5 : 0);
+    };
+    const Expr start = edge(1 - axis);
+    const Expr extent = edge(3 - axis) - start;
+    const std::int64_t bins = node.integer(axis == 0 ? "output_height" : "output_width", 1);
+    const Expr numbers = binNumbers(node.builder(), axis, bins);
+    const Expr binSize = (halfPixel ? extent : maximum(extent, 1)) / bins;
+    const Expr binStarts = start + numbers * binSize;
+    const Dim size = node.input(0).dim(axis + 2);
+    if (const std::int64_t ratio = node.integer("sampling_ratio", 0); ratio > 0) {
+        return {size, binStarts, binSize, node.builder().size(DType::F32, ratio), ratio};
+    }
+    const Expr samples = relu(unary(UnaryKind::Ceil, binSize));
+    return {size, binStarts, binSize, samples, greatestCount(samples)};
+}
+
+Results importRoiAlign(OnnxNode& node) {
+    const Expr image = widened(imageOf(node));
+    const Expr table = tableOf(node, 4);
+    const Expr batches = withSpareRow(cast(node.input(2), DType::I32), node.input(1).dim(0));
+    const Taps batch{{reshape(batches, {table.dim(0), 1, 1})}};
+    const SampledAxis rows = sampledAxis(node, table, 0);
+    const SampledAxis columns = sampledAxis(node, table, 1);
+    const auto kind =
+        node.choice<BinaryKind>("mode", {{"avg", BinaryKind::Add}, {"max", BinaryKind::Max}});
+
+    const auto sample = [&](const Expr& row, const Expr& column) {
+        std::vector<Taps> taps{batch, rows.taps(row), columns.taps(column)};
+        if (kind == BinaryKind::Add) {
+            const Expr rowShare = rows.share(row);
+            taps.front().front().weight = rowShare * columns.share(column);
+        }
+        // ONNX's maximum is over the weighted corners, not over their sums.
+        return combined(kind, weightedPixels(image, taps));
+    };
+    const Expr pooled =
+        combineOverGrid(node.builder(), kind, rows.mostSamples, columns.mostSamples, sample);
+    return cast(withoutSpareRow(node, pooled), node.input(0).dtype());
+}
+
+/// The pixels of MaxRoiPool's bins along one axis.
+struct BinnedAxis {
+    Dim size;
+    Expr begin;
+    Expr length;
+
+    /// A bin with fewer pixels repeats its last.
+    Taps taps(const Expr& pixel) const {
+        return {{cast(clampedToAxis(begin + minimum(pixel, length - 1), size), DType::I32)}};
+    }
+};
+
+BinnedAxis binnedAxis(OnnxNode& node, const Expr& table, int axis, std::int64_t bins) {
+    const auto edge = [&](int column) {
+        const Expr scaled = columnOf(table, column) * node.real("spatial_scale", 1);
+        const Expr magnitude = floor(abs(scaled) + 0.5);
+        return sign(scaled) * magnitude;
+    };
+    const Expr start = edge(2 - axis);
+    const Expr numbers = binNumbers(node.builder(), axis, bins);
+    const Expr binSize = maximum(edge(4 - axis) - start + 1, 1) / bins;
+    const Dim size = node.input(0).dim(axis + 2);
+    const Expr begin = relu(start + floor(numbers * binSize));
+    const Expr end = minimum(start + unary(UnaryKind::Ceil, (numbers + 1) * binSize), size);
+    return {size, begin, end - begin};
+}
+
+Results importMaxRoiPool(OnnxNode& node) {
+    const Expr image = imageOf(node);
+    const Expr table = tableOf(node, 5);
+    const Ints bins = node.integers("pooled_shape");
+    require(bins.size() == 2, "expected 2 numbers of bins, not {}", bins.size());
+    const Taps batch{{cast(clampedToAxis(columnOf(table, 0), image.dim(0)), DType::I32)}};
+    const BinnedAxis rows = binnedAxis(node, table, 0, bins[0]);
+    const BinnedAxis columns = binnedAxis(node, table, 1, bins[1]);
+
+    const auto pixel = [&](const Expr& row, const Expr& column) {
+        return weightedPixels(image, {batch, rows.taps(row), columns.taps(column)}).front();
+    };
+    const Dim mostRows = greatestCount(rows.length);
+    const Expr greatest = combineOverGrid(node.builder(), BinaryKind::Max, mostRows,
+                                          greatestCount(columns.length), pixel);
+    const Expr isFilled = less(0, minimum(rows.length, columns.length));
+    return withoutSpareRow(node, where(unsqueeze(isFilled, -1), greatest, 0));
+}
+
+} // namespace
+
+Importers roiPoolingImporters() {
+    return {
+        {"MaxRoiPool", 1, importMaxRoiPool},
+        {"RoiAlign", 10, importRoiAlign},
+    };
+}
+
+} // namespace circlet::frontend

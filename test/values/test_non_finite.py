@@ -6,6 +6,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from harness import (
     TARGETS,
     assert_close,
+    check,
     convert,
     run_circlet,
     run_converted,
@@ -305,3 +306,15 @@ def test_large_angles_and_poles(check_everywhere, op, function):
 def test_the_comparison_tells_infinity_from_the_largest_float():
     with pytest.raises(AssertionError):
         assert_close(np.float32([LARGEST]), np.float32([INF]))
+
+
+def test_a_comparison_with_nan_whose_result_is_moved_as_integers():
+    model = text_model("""
+        g (float[1, 2, 2, 2] x, float[2] divisor, float[3, 1] limit) => (y) {
+            quotient = Div(x, divisor)
+            mean = GlobalAveragePool(quotient)
+            above = Greater(limit, mean)
+            y = Transpose(above)
+        }""")
+    x = np.float32([1, 1, 1, -1, 1, -1, 1, -1]).reshape(1, 2, 2, 2)
+    check(model, {"x": x, "divisor": np.float32([1, 0]), "limit": np.float32([[-1], [1], [2]])})

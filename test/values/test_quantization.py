@@ -5,6 +5,7 @@ import pytest
 from harness import (
     check,
     check_files,
+    check_text,
     convert,
     dynamic,
     model_of,
@@ -417,3 +418,13 @@ def test_quantized_embed_layer_normalization(rng):
     parameters = [*(scales(rng) for _ in stored), *(middle(rng, np.uint8) for _ in stored)]
     operands = *ids, *stored, None, *parameters
     check(*single_op("QEmbedLayerNormalization", *operands, outputs=2, **MICROSOFT))
+
+
+def test_dequantized_constant_as_an_output(rng):
+    graph = """
+        g (float[2] x) => (float[2] w, float[2] y)
+          <int8[2] stored = {-3, 100}, float scale = {0.25}> {
+            w = DequantizeLinear(stored, scale)
+            y = Sub(w, x)
+        }"""
+    check_text(rng, graph)

@@ -6,7 +6,16 @@ import json
 import numpy as np
 import onnx
 import pytest
-from harness import check, check_files, convert, random_array, refusal, run_reference, text_model
+from harness import (
+    check,
+    check_files,
+    check_text,
+    convert,
+    random_array,
+    refusal,
+    run_reference,
+    text_model,
+)
 from harness.converter import ROOT
 
 CONSTANTS = """<int64[1] zero = {0}, int64[1] one = {1}, int64[1] last = {-1},
@@ -283,3 +292,31 @@ def test_a_computed_size_of_zero_copies_the_inputs_size(rng, rest):
         y = Reshape(a, shape)
     }}""")
     check(model, *feeds_of(rng, ((2, 6), 3), ((4, 6), 1)))
+
+
+def test_size_that_turns_out_constant(rng):
+    graph = """
+        g (float[2] x) => (y) <int64[1, 4] row = {-4, 0, 3, 6}> {
+            size = Shape(x)
+            product = MatMul(size, row)
+            y = NonZero(product)
+        }"""
+    check_text(rng, graph)
+
+
+@pytest.mark.parametrize("op", ["BitwiseXor", "Mul", "Add"])
+def test_arithmetic_that_takes_a_size_beyond_32_bits(rng, op):
+    graph = f"""
+        g (float[n] x) => (y) <int64[1] large = {{{-(2**33) - 5}}}> {{
+            size = Shape(x)
+            y = {op}(size, large)
+        }}"""
+    check_text(rng, graph, {"n": 3}, {"n": 6})
+
+
+def test_size_whose_text_doubles_with_each_layer(rng):
+    crops = " ".join(f"x{i + 1} = Slice(x{i}, one, last, last)" for i in range(40))
+    graph = (
+        f"g (float[2, n] x0) => (x40) <int64[1] one = {{1}}, int64[1] last = {{-1}}> {{ {crops} }}"
+    )
+    check_text(rng, graph, {"n": 90}, {"n": 83})

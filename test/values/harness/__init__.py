@@ -1,7 +1,7 @@
 """Converts models, runs the files on the real runtimes, and compares with the reference."""
 
 from .build import dynamic, model_of, random_array, single_op, text_model
-from .checks import assert_close, check, check_files, refusal
+from .checks import assert_close, check, check_files, check_text, refusal
 from .converter import Conversion, convert, run_circlet
 from .reference import run_reference
 from .runtimes import TARGETS, run_converted
@@ -12,6 +12,7 @@ __all__ = [
     "assert_close",
     "check",
     "check_files",
+    "check_text",
     "convert",
     "dynamic",
     "model_of",

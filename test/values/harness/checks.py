@@ -3,7 +3,9 @@
 import tempfile
 
 import numpy as np
+from onnx import helper
 
+from .build import random_array, text_model
 from .converter import convert
 from .reference import run_reference
 from .runtimes import TARGETS, run_converted
@@ -49,6 +51,26 @@ def check(model, *feeds, flags=(), targets=None, step=None, evaluator=False):
             conversions[target] = convert(model, folder, target, flags)
             check_files(conversions[target], feeds, expected, step)
     return conversions
+
+
+def check_text(rng, graph, *runs, opset=21):
+    """Checks a graph in ONNX's text form, at -O0 and by default.
+
+    Each run gives the sizes of the symbols, and the values of inputs that are not random.
+    """
+    model = text_model(graph, opset)
+
+    def value_of(declared, run):
+        tensor = declared.type.tensor_type
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        if declared.name in run:
+            return np.asarray(run[declared.name], dtype)
+        shape = [run.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim]
+        return random_array(rng, shape, dtype)
+
+    feeds = [{x.name: value_of(x, run) for x in model.graph.input} for run in runs or [{}]]
+    for level in ("-O0", "-O1"):
+        check(model, *feeds, flags=[level])
 
 
 def refusal(model, target="onert", flags=(), exit_code=1):

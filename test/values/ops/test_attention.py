@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from harness import TARGETS, check, check_files, convert, dynamic, random_array, refusal, single_op
+from harness import (
+    TARGETS,
+    check,
+    check_files,
+    check_text,
+    convert,
+    dynamic,
+    random_array,
+    refusal,
+    single_op,
+)
 
 HEADS, HEAD = 4, 16
 HIDDEN = HEADS * HEAD
@@ -270,3 +280,11 @@ def test_grouped_query_without_keys_gives_zeros(rng, penalty, window):
         operands += [None, None, None, dynamic(bias)]
     attributes = {"num_heads": 2, "kv_num_heads": 2, "local_window_size": window, **MICROSOFT}
     check(*single_op("GroupQueryAttention", *operands, outputs=3, **attributes))
+
+
+def test_attention_with_a_number_of_heads_that_data_decides(rng):
+    graph = """g (float[18] x, int64[4] shape, float[2, 1, 3, 3] k, float[2, 1, 3, 3] v) => (y) {
+            q = Reshape(x, shape)
+            y = Attention<scale = 0.5>(q, k, v)
+        }"""
+    check_text(rng, graph, {"shape": [2, 1, 3, 3]}, {"shape": [2, 3, 1, 3]}, opset=23)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from harness import check, dynamic, model_of, random_array, refusal, text_model
+from harness import check, check_text, dynamic, model_of, random_array, refusal, text_model
 from onnx import TensorProto, helper
 
 ROWS = {"static": 2, "dynamic": "n"}
@@ -280,3 +280,81 @@ def test_an_operand_that_is_allocated_only_at_run_time(rng, name):
             {LATE_OPERANDS[name]}
         }}""")
     check(model, *({"x": random_array(rng, (3, 3)), "c": np.array(c)} for c in (True, False, True)))
+
+
+@pytest.mark.parametrize("use", ["y, places = TopK(fixed, one)", "y = LogSoftmax(fixed)"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        """fixed = If(c) <
+            then_branch = a () => (float[4] negated) { negated = Neg(row) },
+            else_branch = b () => (float[4] grown) { grown = Exp(row) }>""",
+        """sizes = Shape(x)
+        rows = Expand(row, sizes)
+        fixed = ReduceSum <keepdims = 0> (rows, zero)""",
+    ],
+    ids=["branch", "dynamic-shape"],
+)
+def test_static_shape_that_is_learnt_during_the_run(rng, source, use):
+    graph = f"""
+        g (bool c, float[4] row, float[n, 4] x) => (y)
+          <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{
+            {source}
+            {use}
+        }}"""
+    check_text(rng, graph, {"c": True, "n": 2}, {"c": False, "n": 3})
+
+
+def test_window_over_what_a_loop_has_grown(rng):
+    graph = """
+        g (float[1, 1, 1] x) => (y) <int64 trips = {3}, float[1, 1, 3] w = {1, -2, 3}> {
+            grown = Loop(trips, , x) <body = b (int64 i, bool on, float[1, 1, ?] part)
+                                        => (bool still, float[1, 1, ?] more) {
+                still = Identity(on)
+                more = Concat <axis = -1> (part, x)
+            }>
+            y = Conv(grown, w)
+        }"""
+    check_text(rng, graph)
+
+
+def test_branches_whose_shapes_agree_only_in_the_first_run(rng):
+    graph = """g (float[2] x, bool take, float[2] scale, int32[n] picks) => (early, y, late)
+          <float limit = {-1}, float[2] bounds = {0.05, -0.85}, int64[2] pads = {1, 0}> {
+            squares = Mul(x, x)
+            total = ReduceSum<keepdims = 0>(squares)
+            chosen = If(take) <
+                then_branch = t () => (u) { u = Add(squares, bounds) },
+                else_branch = e () => (v) { w = Mul(squares, scale) v = Gather(w, picks) }>
+            shares = LpNormalization<p = 1>(chosen)
+            early = GreaterOrEqual(limit, total)
+            y = Greater(bounds, shares)
+            padded = Pad<mode = "reflect">(x, pads)
+            late = Softmax(padded)
+        }"""
+    runs = ({"x": [1.37, -0.11], "take": True, "picks": picks} for picks in ([1, 0], [0], [1] * 3))
+    check_text(rng, graph, *runs)
+
+
+def test_shape_that_a_loop_and_a_reshape_both_read(rng):
+    """The static nodes take over the memory of any tensor that onert frees too early."""
+    graph = """
+        g (int64[n] a, int64[n] b, float[4, 3, 4] x, float[4] row) => (copy, sums, shifted, image)
+          <int64 zero = {0}, float[1, 3, 1] weight = {0.5, -0.5, 0.8}> {
+            product = Mul(a, b)
+            copy = Identity(x)
+            sums = CumSum <exclusive = 1> (product, zero)
+            shifted = Add(copy, row)
+            image = Conv <strides = [3]> (copy, weight)
+        }"""
+    check_text(rng, graph, {"n": 3}, {"n": 2})
+
+
+def test_a_refusal_within_a_branch_does_not_make_the_if_invalid():
+    model = text_model("""
+        g (bool take, bool[n] a, bool[m] b, int64 i) => (y) {
+            y = If(take) <
+                then_branch = t () => (u) { u = Identity(a) },
+                else_branch = e () => (v) { s = SequenceConstruct(a, b) v = SequenceAt(s, i) }>
+        }""")
+    assert refusal(model).codes() == ["dynamic-shape"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check, convert, random_array, text_model
+from harness import check, check_files, check_text, convert, random_array, run_reference, text_model
 
 # Each gives y from `rows`, which is [count, 2, 3, 4], and `flat`, which is [count, 24].
 USES = {
@@ -175,3 +175,141 @@ def test_a_target_that_takes_no_empty_input_says_so(tmp_path):
     model = text_model("g(float[n] x) => (y) { y = Relu(x) }")
     for target, warnings in [("onert", ["empty-input"]), ("litert", [])]:
         assert convert(model, tmp_path, target, ["--dim", "n=0..8"]).codes("warnings") == warnings
+
+
+def test_product_over_no_elements(rng):
+    graph = """
+        g (float[3, 2, 1] x) => (float[3, 2, 2] y) <int64[1] one = {1}, int64[1] two = {2}> {
+            rows = Slice(x, one, one, two)
+            columns = Transpose <perm = [0, 2, 1]> (rows)
+            y = MatMul(rows, columns)
+        }"""
+    check_text(rng, graph)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "y = Mul(some, row)",
+        "above = Greater(some, half) y = Where(above, some, row)",
+        "y = ReduceSum(some, zero)",
+        "y = ReduceSum(some, one)",
+        "whole = Cast <to = 7> (some) y = Add(whole, one)",
+        "flags = Greater(some, half) y = Slice(flags, one, end, zero, two)",
+    ],
+)
+@pytest.mark.parametrize(
+    "source", ["some = Slice(x, one, end, zero)", "some = Compress <axis = 0> (x, keep)"]
+)
+def test_tensor_that_turns_out_empty(rng, source, use):
+    graph = f"""
+        g (float[n, 4] x, float[4] row, bool[n] keep) => (y)
+          <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}},
+           int64[1] end = {{{2**63 - 1}}}, float half = {{0.5}}> {{
+            {source}
+            {use}
+        }}"""
+    runs = [{"n": len(keep), "keep": keep} for keep in ([1, 0, 1], [0], [1, 1])]
+    check_text(rng, graph, *runs)
+
+
+def test_broadcast_along_another_axis_than_the_empty_one(rng):
+    graph = f"""
+        g (float[8, n, 4] x) => (y)
+          <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] end = {{{2**63 - 1}}}> {{
+            some = Slice(x, one, end, one)
+            first = Slice(some, zero, one, zero)
+            y = Add(some, first)
+        }}"""
+    check_text(rng, graph, {"n": 3}, {"n": 1}, {"n": 2})
+
+
+def test_loop_whose_result_is_always_empty(rng):
+    graph = """
+        g (float[2, 3] x, int64 count) => (float[2, 0] y) <int64[1] one = {1}> {
+            nothing = Slice(x, one, one, one)
+            y = Loop(count, , nothing) <
+                body = step (int64 i, bool go, float[2, 0] a) => (bool on, float[2, 0] b) {
+                    on = Identity(go)
+                    b = Neg(a)
+                }>
+        }"""
+    check_text(rng, graph, {"count": 2})
+
+
+def test_product_of_positions_that_may_be_none(rng):
+    graph = """
+        g (float[2, 3] x) => (y) {
+            rows = NonZero(x)
+            columns = Transpose(rows)
+            y = MatMul(rows, columns)
+        }"""
+    check_text(rng, graph, {}, {"x": np.zeros((2, 3))}, {"x": np.eye(2, 3)})
+
+
+@pytest.mark.parametrize(("start", "step"), [(0, 2), (1, 3), (-1, -2), (-2, -3)])
+def test_strided_slice_that_takes_nothing(rng, start, step):
+    graph = f"""
+        g (float[n, m] x) => (y)
+          <int64[2] starts = {{-1, {start}}}, int64[2] ends = {{{2**63 - 1}, {start}}},
+           int64[2] axes = {{1, 0}}, int64[2] steps = {{2, {step}}}> {{
+            y = Slice(x, starts, ends, axes, steps)
+        }}"""
+    check_text(rng, graph, {"n": 5, "m": 3}, {"n": 2, "m": 1})
+
+
+def test_empty_strided_slice_writes_nothing(rng):
+    graph = """
+        g (float[4, n] x) => (y) <int64[1] zero = {0}, int64[1] two = {2}> {
+            rows = Slice(x, zero, zero, zero, two)
+            y = Abs(rows)
+        }"""
+    # The row is so long that a write past the result cannot go unnoticed.
+    check_text(rng, graph, {"n": 1_000_000})
+
+
+def test_transpose_of_a_constant_in_a_dynamic_shape(rng):
+    graph = """
+        g (float[3, 4, n, n] x) => (y) {
+            none = Slice <axes = [2], starts = [-2], ends = [-2]> (x)
+            weights = Softmax <axis = 1> (none)
+            y = Transpose <perm = [0, 2, 3, 1]> (weights)
+        }"""
+    check_text(rng, graph, {"n": 6}, {"n": 3}, opset=9)
+
+
+@pytest.mark.parametrize(
+    "layer", ["padded = Pad(part, pads) y = Conv(padded, w)", "y = LRN <size = 3> (part)"]
+)
+def test_layer_over_an_image_with_no_columns(rng, layer):
+    graph = f"""
+        g (float[1, 2, 3, 4] x, int64[1] end) => (y)
+          <int64[1] zero = {{0}}, int64[1] last = {{3}}, int64[8] pads = {{0, 0, 0, 0, 0, 0, 1, 2}},
+           float[1, 2, 1, 2] w = {{1, -2, 3, 4}}> {{
+            part = Slice(x, zero, end, last)
+            {layer}
+        }}"""
+    check_text(rng, graph, {"end": [0]}, {"end": [2]})
+
+
+def test_tile_of_a_dynamic_tensor_that_is_always_empty(rng):
+    graph = """
+        g (float[4, 3, 1, 6] x, int64[1] end) => (y)
+          <int64[1] zero = {0}, int64[1] one = {1}, int64[4] repeats = {2, 1, 2, 2}> {
+            none = Slice(x, one, one, one)
+            part = Slice(none, zero, end, zero)
+            soft = Softsign(part)
+            y = Tile(soft, repeats)
+        }"""
+    check_text(rng, graph, {"end": [0]}, {"end": [2]})
+
+
+@pytest.mark.parametrize(
+    "op", ["LRN<size = 3>", "MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>"]
+)
+def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
+    model = text_model(f"g (float[2, c, 4, 4] x) => (y) {{ y = {op}(x) }}")
+    full = {"x": random_array(rng, (2, 3, 4, 4))}
+    empty = np.zeros((2, 0, 4, 4), np.float32)
+    conversion = convert(model, tmp_path, "litert", ["--dim", "c=0..3"])
+    check_files(conversion, [{"x": empty}, full], [[empty], *run_reference(model, [full])])

@@ -5,6 +5,7 @@ import pytest
 from harness import (
     TARGETS,
     check,
+    check_text,
     convert,
     dynamic,
     random_array,
@@ -152,3 +153,28 @@ def test_bit_cast(x, to):
 def test_bits_of_doubles_are_refused():
     model, _ = single_op("BitCast", dynamic(np.float64([1])), to=7, opset=26)
     assert "f64" in refusal(model).stderr
+
+
+def test_celu_of_a_scalar(rng):
+    graph = "g (float x) => (float y) { y = Celu <alpha = 1.5> (x) }"
+    check_text(rng, graph, {"x": -1}, {"x": 2})
+
+
+def test_prelu_of_a_repeated_scalar(rng):
+    graph = """
+        g (float x) => (y) <int64[2] sizes = {2, 3}, float[3] slope = {0.5, -1, 2}> {
+            repeated = Expand(x, sizes)
+            y = PRelu(repeated, slope)
+        }"""
+    check_text(rng, graph, {"x": -2})
+
+
+@pytest.mark.parametrize("activation", ["Softplus", "Mish"])
+def test_logarithm_of_a_tiny_activation(rng, activation):
+    graph = f"""
+        g (float[8] x) => (y) {{
+            tiny = {activation}(x)
+            magnitude = Abs(tiny)
+            y = Log(magnitude)
+        }}"""
+    check_text(rng, graph, {"x": [-60, -25, -17, -14, -8, 0.5, 30, 200]})

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from harness import check, dynamic, random_array, refusal, single_op
+from harness import check, check_text, dynamic, random_array, refusal, single_op
 
 SIZES = dict(zip("abcdijklB1", [2, 3, 4, 2, 3, 4, 5, 2, 3, 1], strict=True))
 
@@ -87,3 +87,23 @@ def test_integer_gemm_with_a_fractional_factor_is_refused():
     x = np.int32([[3]])
     model, _ = single_op("Gemm", dynamic(x), x, alpha=0.5)
     assert refusal(model).codes() == ["unsupported-attribute"]
+
+
+@pytest.mark.parametrize("element", ["int32", "int64"])
+@pytest.mark.parametrize("right", ["[3, 2]", "[4, 3, 2]", "[3]"])
+def test_product_of_integers(rng, element, right):
+    graph = f"g ({element}[n, 1, 2, 3] a, {element}{right} b) => (y) {{ y = MatMul(a, b) }}"
+    check_text(rng, graph, {"n": 2}, {"n": 1})
+
+
+@pytest.mark.parametrize(
+    ("other", "product"),
+    [("[3, 4]", "found, w"), ("[2, 3, 4]", "found, w"), ("[2, 4, 2]", "w, found")],
+)
+def test_product_over_a_size_that_only_one_operand_knows(rng, other, product):
+    graph = f"""
+        g (float[2, 5] x, bool[5] mask, float{other} w) => (y) {{
+            found = Compress <axis = 1> (x, mask)
+            y = MatMul({product})
+        }}"""
+    check_text(rng, graph, {"mask": [1, 0, 1, 1, 0]})

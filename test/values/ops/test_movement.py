@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check, dynamic, model_of, random_array, single_op, text_model
+from harness import check, check_text, dynamic, model_of, random_array, single_op, text_model
 from onnx import helper
 
 DTYPES = [np.float32, np.int64, np.int32, np.bool_, np.float32, np.int8]
@@ -118,3 +118,70 @@ def test_constant_pads_stay_known_beside_computed_ones(rng):
     feeds = [{"x": x, "amounts": np.array(pads), "w": w} for pads in ([0, 1, 2, 0], [1, 1, 0, 3])]
     for conversion in check(model, *feeds).values():
         assert conversion.report["outputs"][0]["shape"][:2] == [1, 3]
+
+
+def test_broadcast_along_every_other_of_six_axes(rng):
+    graph = "g (float[4, 3, 8] x) => (y) <int64[3] repeats = {2, 3, 2}> { y = Tile(x, repeats) }"
+    check_text(rng, graph)
+
+
+@pytest.mark.parametrize("element", ["int64", "float"])
+def test_arithmetic_on_a_reshape_of_a_shared_tensor(rng, element):
+    graph = f"""
+        g ({element}[6] a, {element}[2, 3] b) => (y, z) <int64[2] sizes = {{2, 3}}> {{
+            square = Mul(a, a)
+            shared = Add(square, a)
+            view = Reshape(shared, sizes)
+            product = Mul(view, b)
+            y = Neg(product)
+            z = Neg(shared)
+        }}"""
+    check_text(rng, graph)
+
+
+def test_tile_of_wide_integers_along_three_axes(rng):
+    graph = """
+        g (int64[4, 3, 2, 2] x) => (y) <int64[4] repeats = {1, 2, 3, 3}> { y = Tile(x, repeats) }"""
+    check_text(rng, graph)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "r = Reshape(a, shape) y = Transpose(r)",
+        "r = Reshape(a, shape) sizes = Shape(r) y = ConstantOfShape(sizes)",
+        """y = If(take) <
+            then_branch = t () => (u) { r = Reshape(a, shape) u = Sign(r) },
+            else_branch = e () => (v) { n = Sign(a) s = Reshape(n, shape) v = Transpose(s) }>""",
+    ],
+    ids=["read", "measured", "in a branch"],
+)
+def test_reshape_to_another_shape_in_each_run(rng, tail):
+    graph = f"g (float[12] x, int64[2] shape, bool take) => (y) {{ a = Relu(x) {tail} }}"
+    check_text(
+        rng, graph, *({"shape": shape, "take": False} for shape in ([2, 6], [3, 4], [12, 1]))
+    )
+
+
+@pytest.mark.parametrize(("dtype", "shape"), [("float", [2, 3, 1, 2, 4]), ("int32", [2, 4])])
+def test_one_column_of_a_tensor_that_run_time_pads_may_crop(rng, dtype, shape):
+    graph = f"""g ({dtype}{shape} x, int64[2] pads) => (rest, y)
+          <int64[1] axes = {{0}}, int64[2] parts = {{3, 1}}> {{
+            padded = Pad(x, pads, "", axes)
+            rest, y = Split<axis = -1>(padded, parts)
+        }}"""
+    check_text(rng, graph, {"pads": [1, 2]}, {"pads": [-1, 0]})
+
+
+def test_arithmetic_on_a_reshape_of_a_shared_reshape(rng):
+    """The profile raises the reduction's rank, so its result is a reshape."""
+    model = text_model("""
+        g (int32[1, 1, 4] x, int32[8, 8] rows) => (least, places, picked)
+          <int64[1] one = {1}, int64[1] two = {2}, int64[3] repeats = {1, 2, 2}> {
+            tiled = Tile(x, repeats)
+            reduced = ReduceMin(tiled, two)
+            least, places = TopK <axis = 1, largest = 0> (reduced, one)
+            picked = Gather(reduced, rows)
+        }""")
+    feed = {"x": random_array(rng, (1, 1, 4), np.int32), "rows": np.zeros((8, 8), np.int32)}
+    check(model, feed, flags=["--profile", "npu"])

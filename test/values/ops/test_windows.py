@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check, dynamic, random_array, single_op
+from harness import check, check_text, dynamic, random_array, single_op
 from images import image, maybe_fed, pick, some_axes
 
 PADDINGS = ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
@@ -103,3 +103,29 @@ def test_max_pool_with_indices(rng, spatial, storage_order, dtype):
 def test_global_pool(rng, op, spatial):
     attributes = {"p": spatial} if op == "GlobalLpPool" else {}
     check_layer(rng, op, rng.integers(1, 5, spatial + 2), [], **attributes)
+
+
+@pytest.mark.parametrize("strides", ["[1, 2]", "[2, 1]"])
+def test_padded_convolution_of_a_dynamic_input_with_two_strides(rng, strides):
+    graph = f"""
+        g (float[n, 2, 6, 8] x, float[3, 2, 3, 3] w) => (y) {{
+            y = Conv <auto_pad = "SAME_UPPER", strides = {strides}> (x, w)
+        }}"""
+    check_text(rng, graph, {"n": 2}, {"n": 1})
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "MaxPool <kernel_shape = [3], pads = [0, 1], strides = [2]> (doubled)",
+        "AveragePool <kernel_shape = [3], pads = [0, 1], strides = [2]> (doubled)",
+        "Conv <group = 2, pads = [0, 1], strides = [2]> (doubled, w)",
+    ],
+)
+def test_strided_window_over_a_size_that_is_always_even(rng, layer):
+    graph = f"""
+        g (float[1, 2, n] x) => (y) <float[2, 1, 3] w = {{1, 2, 3, -4, 5, -6}}> {{
+            doubled = Concat <axis = 2> (x, x)
+            y = {layer}
+        }}"""
+    check_text(rng, graph, {"n": 6}, {"n": 3})

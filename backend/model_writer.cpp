@@ -64,11 +64,14 @@ std::uint32_t ModelWriter::bufferFor(const Constant& data) {
     return entry->second;
 }
 
-std::uint32_t ModelWriter::codeFor(checkers::Builtin builtin) {
-    if (file_.operatorCounts[std::string(nameOf(builtin))]++ == 0) {
-        codes_.push_back(builtin);
+std::uint32_t ModelWriter::codeFor(const checkers::Kernel& kernel) {
+    ++file_.operatorCounts[std::string(nameOf(kernel.builtin))];
+    const Code code{kernel.builtin, kernel.version};
+    const auto index = std::ranges::find(codes_, code) - codes_.begin();
+    if (index == std::ssize(codes_)) {
+        codes_.push_back(code);
     }
-    return static_cast<std::uint32_t>(std::ranges::find(codes_, builtin) - codes_.begin());
+    return static_cast<std::uint32_t>(index);
 }
 
 int ModelWriter::addSubgraph(
@@ -97,10 +100,10 @@ void ModelWriter::addSignature(const std::string& name, int subgraph, const Sign
         circle::CreateSignatureDefDirect(out_, &inputMaps, &outputMaps, name.c_str(), subgraph));
 }
 
-flatbuffers::Offset<circle::OperatorCode> ModelWriter::writeCode(checkers::Builtin builtin) {
+flatbuffers::Offset<circle::OperatorCode> ModelWriter::writeCode(const Code& entry) {
+    const auto [builtin, version] = entry;
     const int code = codeOf(builtin);
     const auto customName = code == checkers::kCustomCode ? out_.CreateString(nameOf(builtin)) : 0;
-    const int version = builtin == checkers::Builtin::BroadcastTo ? 2 : 1; // It has no version 1.
     return circle::CreateOperatorCode(out_,
                                       static_cast<std::int8_t>(std::min(code, kGreatestOldCode)),
                                       customName, version, code);
@@ -125,8 +128,8 @@ CircleFile ModelWriter::finish(std::string_view options) && {
 
     std::vector<flatbuffers::Offset<circle::OperatorCode>> codes;
     codes.reserve(codes_.size());
-    for (const checkers::Builtin builtin : codes_) {
-        codes.push_back(writeCode(builtin));
+    for (const Code& code : codes_) {
+        codes.push_back(writeCode(code));
     }
     const checkers::Format& format = target_.format;
     out_.Finish(circle::CreateModelDirect(out_, format.version, &codes, &subgraphs_, "circlet",

@@ -28,7 +28,7 @@ public:
     /// Equal data is stored once, whatever its shape.
     std::uint32_t bufferFor(const Constant& data);
     /// Also counts the operator.
-    std::uint32_t codeFor(checkers::Builtin builtin);
+    std::uint32_t codeFor(const checkers::Kernel& kernel);
     /// Gives the subgraph its index before `writeSubgraph` adds those nested in it.
     int addSubgraph(const std::function<flatbuffers::Offset<circle::SubGraph>()>& writeSubgraph);
 
@@ -38,14 +38,17 @@ public:
     CircleFile finish(std::string_view options) &&;
 
 private:
-    flatbuffers::Offset<circle::OperatorCode> writeCode(checkers::Builtin builtin);
+    /// A builtin and its version.
+    using Code = std::pair<checkers::Builtin, int>;
+
+    flatbuffers::Offset<circle::OperatorCode> writeCode(const Code& entry);
 
     const checkers::Target& target_;
     flatbuffers::FlatBufferBuilder out_;
     Names names_;
     CircleFile file_;
     std::unordered_map<Digest, std::uint32_t, DigestHash> buffers_;
-    std::vector<checkers::Builtin> codes_;
+    std::vector<Code> codes_;
     std::vector<flatbuffers::Offset<circle::SubGraph>> subgraphs_;
     std::vector<flatbuffers::Offset<circle::SignatureDef>> signatures_;
 };

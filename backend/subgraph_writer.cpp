@@ -145,9 +145,9 @@ private:
         const bool isCustom = codeOf(kernel->builtin) == checkers::kCustomCode;
         const std::vector<std::uint8_t> customOptions =
             isCustom ? emptyMap() : std::vector<std::uint8_t>{};
-        operators_.push_back(circle::CreateOperatorDirect(
-            out_, model_.codeFor(kernel->builtin), &inputs, &outputs, options.tag, options.table,
-            isCustom ? &customOptions : nullptr));
+        operators_.push_back(circle::CreateOperatorDirect(out_, model_.codeFor(*kernel), &inputs,
+                                                          &outputs, options.tag, options.table,
+                                                          isCustom ? &customOptions : nullptr));
     }
 
     static std::vector<std::uint8_t> emptyMap() {

@@ -63,7 +63,7 @@ std::optional<double> costOf(const Node& node, const GraphView& graph, const Tar
     }
     const Candidate candidate{node, graph, *decision.kernel};
     const auto row = std::ranges::find_if(target.costs.rates, [&](const Costs::Rate& rate) {
-        return rate.builtin == candidate.kernel.builtin && !rate.condition(candidate);
+        return rate.builtin == candidate.kernel.builtin && (!rate.where || rate.where(candidate));
     });
     const double rate = row != target.costs.rates.end() ? row->factor : 1;
     return target.costs.perOperator + (rate * workOf(candidate));

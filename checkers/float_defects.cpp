@@ -11,7 +11,7 @@ bool hasDefect(const Node& node, const GraphView& graph, const Target& target, F
     return kernel && std::ranges::any_of(target.floatDefects, [&](const DefectiveKernels& row) {
                return row.defect == defect &&
                       std::ranges::count(row.builtins, kernel->builtin) > 0 &&
-                      (!row.unless || (*row.unless)({node, graph, *kernel}));
+                      (!row.unless || !row.unless({node, graph, *kernel}));
            });
 }
 

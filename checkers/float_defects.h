@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkers/predicate.h"
+#include "checkers/kernel.h"
 
 // What kernels get wrong at the edge of the floats. Unlike a target's other limits, these reject no
 // node: the repairs cost time, so they are made only where such values can come and do matter.
@@ -20,7 +20,7 @@ enum class FloatDefect : std::uint8_t {
 struct DefectiveKernels {
     FloatDefect defect;
     std::vector<Builtin> builtins;
-    std::optional<Predicate> unless = std::nullopt;
+    Test unless = nullptr;
 };
 
 /// Whether the kernel that the target runs the node with has the defect.

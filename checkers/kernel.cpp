@@ -2,6 +2,8 @@
 
 #include "ir/ops/elementwise.h"
 
+#include <algorithm>
+
 namespace circlet::checkers {
 
 std::vector<const Sizes*> Kernel::dynamicSizes() const {
@@ -29,6 +31,12 @@ std::vector<const Type*> Candidate::tensorTypes() const {
         types.push_back(&result);
     }
     return types;
+}
+
+bool Candidate::hasOneShape() const {
+    const circlet::Shape& result = node.types.front().shape;
+    return std::ranges::all_of(tensorTypes(),
+                               [&](const Type* type) { return type->shape == result; });
 }
 
 } // namespace circlet::checkers

@@ -19,13 +19,17 @@ struct Sizes {
 struct Kernel {
     Builtin builtin;
     std::vector<std::variant<Value, Sizes>> operands; ///< An absent Value is an omitted input.
+    int version = 1; ///< The least version of the operator that has its types and options.
 
     /// The Sizes that are not static, in order.
     std::vector<const Sizes*> dynamicSizes() const;
 };
 
+enum class Obstacle : std::uint8_t; // See obstacle.h.
+using Obstacles = std::vector<Obstacle>;
+
 struct Rejection {
-    Reason reason;
+    Obstacle obstacle;
     std::string detail;
 };
 
@@ -39,6 +43,11 @@ struct Candidate {
     const Type& dataType() const;
     /// The types of all operands and results.
     std::vector<const Type*> tensorTypes() const;
+    /// Whether all operands have the shape of the result.
+    bool hasOneShape() const;
 };
+
+/// Singles out some uses of a kernel.
+using Test = std::function<bool(const Candidate&)>;
 
 } // namespace circlet::checkers

@@ -1,5 +1,7 @@
 #include "checkers/predicate.h"
 
+#include "checkers/obstacle.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,13 +17,13 @@ Verdict requireElement(const std::vector<Element>& allowed, const Type& type,
         return std::nullopt;
     }
     return Rejection{
-        Reason::KernelType,
+        Obstacle::KernelType,
         fmt::format("does not {} {}{}", verb, type.quantization ? "quantised " : "", type.dtype)};
 }
 
 template <class Holds>
-Predicate checkEachTensor(Reason reason, std::string_view problem, Holds holds) {
-    return check(reason, problem, [holds](const Candidate& candidate) {
+Predicate checkEachTensor(Obstacle obstacle, std::string_view problem, Holds holds) {
+    return check(obstacle, problem, [holds](const Candidate& candidate) {
         return std::ranges::all_of(candidate.tensorTypes(), holds);
     });
 }
@@ -43,10 +45,9 @@ Predicate operator||(Predicate first, Predicate second) {
         });
 }
 
-Predicate check(Reason reason, std::string_view problem,
-                std::function<bool(const Candidate&)> holds) {
-    return Predicate([reason, problem, holds = std::move(holds)](const Candidate& candidate) {
-        return holds(candidate) ? Verdict() : Rejection{reason, std::string(problem)};
+Predicate check(Obstacle obstacle, std::string_view problem, Test holds) {
+    return Predicate([obstacle, problem, holds = std::move(holds)](const Candidate& candidate) {
+        return holds(candidate) ? Verdict() : Rejection{obstacle, std::string(problem)};
     });
 }
 
@@ -70,7 +71,7 @@ Predicate rankAtMost(int limit) {
     return Predicate([limit](const Candidate& candidate) -> Verdict {
         for (const Type* type : candidate.tensorTypes()) {
             if (type->rank() > limit) {
-                return Rejection{Reason::RankTooHigh,
+                return Rejection{Obstacle::RankTooHigh,
                                  fmt::format("takes rank {} at most, not {}", limit, type->rank())};
             }
         }
@@ -79,27 +80,22 @@ Predicate rankAtMost(int limit) {
 }
 
 Predicate staticShapes() {
-    return checkEachTensor(Reason::DynamicShape, "needs static shapes",
+    return checkEachTensor(Obstacle::DynamicShape, "needs static shapes",
                            [](const Type* type) { return type->isStatic(); });
 }
 
 Predicate noBroadcast() {
-    return check(
-        Reason::RankTooHigh, "cannot broadcast at this rank", [](const Candidate& candidate) {
-            const Shape& result = candidate.node.types.front().shape;
-            return std::ranges::all_of(candidate.tensorTypes(),
-                                       [&](const Type* type) { return type->shape == result; });
-        });
+    return check(Obstacle::RankTooHigh, "cannot broadcast at this rank", &Candidate::hasOneShape);
 }
 
 Predicate staticSizes() {
     return check(
-        Reason::RuntimeBounds, "needs bounds that are known at conversion",
+        Obstacle::RuntimeBounds, "needs bounds that are known at conversion",
         [](const Candidate& candidate) { return candidate.kernel.dynamicSizes().empty(); });
 }
 
 Predicate perTensorQuantization() {
-    return checkEachTensor(Reason::QuantizationScheme, "takes one scale for each tensor",
+    return checkEachTensor(Obstacle::QuantizationScheme, "takes one scale for each tensor",
                            [](const Type* type) { return !type->quantization.isPerChannel(); });
 }
 

@@ -21,14 +21,14 @@ Predicate operator&&(Predicate first, Predicate second);
 /// If both reject, rejects as the second.
 Predicate operator||(Predicate first, Predicate second);
 
-/// Rejects for `reason` unless `holds`.
-Predicate check(Reason reason, std::string_view problem,
-                std::function<bool(const Candidate&)> holds);
+/// Rejects unless `holds`. `obstacle` must say what is truly wrong: a remedy that is filed under
+/// another gets one more in its row.
+Predicate check(Obstacle obstacle, std::string_view problem, Test holds);
 
 /// As `check`, on the node's record; accepts nodes of other records.
 template <OpRecord T, class Holds>
-Predicate checkOp(Reason reason, std::string_view problem, Holds holds) {
-    return check(reason, problem, [holds](const Candidate& candidate) {
+Predicate checkOp(Obstacle obstacle, std::string_view problem, Holds holds) {
+    return check(obstacle, problem, [holds](const Candidate& candidate) {
         const T* op = candidate.node.op.as<T>();
         return !op || holds(*op, candidate);
     });

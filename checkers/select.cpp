@@ -1,5 +1,6 @@
 #include "checkers/select.h"
 
+#include "checkers/obstacle.h"
 #include "checkers/selectors.h"
 #include "ir/ops/packed_weight.h"
 #include "ir/ops/sizes.h"
@@ -19,7 +20,7 @@ std::optional<Rejection> judge(const Candidate& candidate, const Target& target)
     const std::string_view name = nameOf(candidate.kernel.builtin);
     const auto row = target.kernels.find(candidate.kernel.builtin);
     if (row == target.kernels.end()) {
-        return Rejection{Reason::NoKernel, fmt::format("{} has no {} kernel", target.name, name)};
+        return Rejection{Obstacle::NoKernel, fmt::format("{} has no {} kernel", target.name, name)};
     }
     auto rejection = row->second(candidate);
     if (rejection) {
@@ -43,11 +44,17 @@ Decision select(const Node& node, const GraphView& graph, const Target& target) 
     for (Kernel& kernel : std::get<std::vector<Kernel>>(choices)) {
         decision.rejection = judge({node, graph, kernel}, target);
         if (!decision.rejection) {
+            kernel.version = kernel.builtin == Builtin::BroadcastTo ? 2 : 1; // It has no version 1.
             decision.kernel = std::move(kernel);
             break;
         }
     }
     return decision;
+}
+
+Obstacles obstaclesOf(const Node& node, const GraphView& graph, const Target& target) {
+    const Decision decision = select(node, graph, target);
+    return decision.rejection ? Obstacles{decision.rejection->obstacle} : Obstacles{};
 }
 
 } // namespace circlet::checkers

@@ -15,4 +15,8 @@ struct Decision {
 /// the check reports what is left, and the backend writes what it selects.
 Decision select(const Node& node, const GraphView& graph, const Target& target);
 
+/// What stands between the node and the target: the obstacle of its rejection or, if there is none,
+/// those of the limits of its device that the node breaks.
+Obstacles obstaclesOf(const Node& node, const GraphView& graph, const Target& target);
+
 } // namespace circlet::checkers

@@ -1,5 +1,6 @@
 #include "checkers/selectors.h"
 
+#include "checkers/obstacle.h"
 #include "ir/ops/ops.h"
 
 #include <fmt/format.h>
@@ -25,7 +26,7 @@ Sizes scalarSize(std::string_view role, const Dim& value) {
 }
 
 Rejection noKernel(std::string_view what) {
-    return {Reason::NoKernel, fmt::format("the format has no operator for {}", what)};
+    return {Obstacle::NoKernel, fmt::format("the format has no operator for {}", what)};
 }
 
 // Elementwise
@@ -301,7 +302,7 @@ Choices choose(const TopKOp& op, const GraphView& /*graph*/) {
 
 Choices choose(const SoftmaxOp& op, const GraphView& graph) {
     if (op.axis != graph.type(op.input).rank() - 1) {
-        return Rejection{Reason::AxisNotLast, "softmax works on the last axis only"};
+        return Rejection{Obstacle::AxisNotLast, "softmax works on the last axis only"};
     }
     return only(op.log ? LogSoftmax : Softmax, {op.input});
 }
@@ -312,7 +313,7 @@ Choices choose(const SoftmaxOp& op, const GraphView& graph) {
 template <class WindowOp, class WindowAt>
 std::optional<Rejection> checkWindow(const WindowOp& op, const Type& image, WindowAt windowAt) {
     if (image.rank() != 4) {
-        return Rejection{Reason::SpatialRank,
+        return Rejection{Obstacle::SpatialRank,
                          fmt::format("windows slide along 2 axes, not {}", image.rank() - 2)};
     }
     const auto isSame = [&](int axis) {
@@ -324,7 +325,7 @@ std::optional<Rejection> checkWindow(const WindowOp& op, const Type& image, Wind
     if ((op.padBefore == none && op.padAfter == none) || (isSame(0) && isSame(1))) {
         return std::nullopt;
     }
-    return Rejection{Reason::ExplicitPadding, "the padding is neither VALID nor SAME"};
+    return Rejection{Obstacle::ExplicitPadding, "the padding is neither VALID nor SAME"};
 }
 
 Choices choose(const ConvOp& op, const GraphView& graph) {
@@ -354,7 +355,7 @@ Choices choose(const PoolOp& op, const GraphView& graph) {
         return *problem;
     }
     if (op.dilations != Ints{1, 1}) {
-        return Rejection{Reason::Dilation, "pooling has no dilation"};
+        return Rejection{Obstacle::Dilation, "pooling has no dilation"};
     }
     return only(op.kind == PoolKind::Max ? MaxPool2D : AveragePool2D, {op.input});
 }

@@ -25,7 +25,7 @@ std::vector<Target> makeTargets(const Defects& ignored) {
 
 } // namespace
 
-void Target::support(std::initializer_list<Builtin> builtins, const Predicate& predicate) {
+void Target::support(const std::vector<Builtin>& builtins, const Predicate& predicate) {
     for (const Builtin builtin : builtins) {
         if (!kernels.emplace(builtin, predicate).second) {
             fail(Reason::InternalError, "{} has two rows for {}", name, nameOf(builtin));
@@ -33,12 +33,16 @@ void Target::support(std::initializer_list<Builtin> builtins, const Predicate& p
     }
 }
 
-void Target::require(std::initializer_list<Builtin> builtins, const Predicate& predicate,
-                     Order order) {
+void Target::require(const std::vector<Builtin>& builtins, const Predicate& predicate) {
     for (const Builtin builtin : builtins) {
         Predicate& row = kernels.at(builtin);
-        row = order == Order::First ? predicate && row : row && predicate;
+        row = row && predicate;
     }
+}
+
+std::vector<Builtin> Target::builtins() const {
+    const auto keys = std::views::keys(kernels);
+    return {keys.begin(), keys.end()};
 }
 
 const std::vector<Target>& allTargets() {

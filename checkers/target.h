@@ -7,6 +7,8 @@
 
 namespace circlet::checkers {
 
+struct Profile;
+
 /// How a file announces itself. The tables that circlet writes are the same in both formats.
 struct Format {
     std::string_view extension;
@@ -22,8 +24,8 @@ inline constexpr Format kTfLiteFormat{".tflite", "TFL3", 3, true};
 struct Costs {
     struct Rate {
         Builtin builtin;
-        Predicate condition;
         double factor; ///< For each element or multiply-add.
+        Test where = nullptr;
     };
 
     double perOperator = 0;
@@ -55,16 +57,17 @@ struct Target {
     std::vector<DefectiveKernels> floatDefects;
     /// What users must know of the limits of its kernels.
     std::vector<std::string_view> notes;
-
-    /// When a further condition is judged. The first rejection decides which remedy is tried.
-    enum class Order : std::uint8_t { First, Last };
+    /// The limits of an accelerator, which may leave to the host the nodes that break them. Only
+    /// placement sets it.
+    const Profile* device = nullptr;
 
     bool has(Defect defect) const { return defects.contains(defect); }
     /// Adds kernels. A second row for a builtin is an internal error.
-    void support(std::initializer_list<Builtin> builtins, const Predicate& predicate);
-    /// Adds a condition to kernels that it has.
-    void require(std::initializer_list<Builtin> builtins, const Predicate& predicate,
-                 Order order = Order::Last);
+    void support(const std::vector<Builtin>& builtins, const Predicate& predicate);
+    /// Adds a condition to kernels that it has. It is judged after their earlier ones.
+    void require(const std::vector<Builtin>& builtins, const Predicate& predicate);
+    /// Those that it has a row for.
+    std::vector<Builtin> builtins() const;
 };
 
 const std::vector<Target>& allTargets();

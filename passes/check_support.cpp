@@ -1,5 +1,6 @@
 #include "passes/check_support.h"
 
+#include "checkers/obstacle.h"
 #include "ir/ops/structure.h"
 #include "ir/support/limits.h"
 #include "ir/support/parallel.h"
@@ -19,7 +20,7 @@ std::optional<Rejection> checkSize(const Node& node) {
             elements = elements * size.bounds();
         }
         if (elements.lo > limits::kDim) {
-            return Rejection{Reason::LimitExceeded,
+            return Rejection{checkers::Obstacle::LargeTensor,
                              fmt::format("{} has more than {} elements", type, limits::kDim)};
         }
     }
@@ -65,7 +66,8 @@ Graph checkSupport(Graph graph, const PassContext& context) {
         });
         for (NodeId id = 0; id < part.size(); ++id) {
             if (const auto& finding = findings[id]) {
-                context.diagnostics.add(finding->reason, finding->detail, part.node(id).origin);
+                context.diagnostics.add(describe(finding->obstacle).reason, finding->detail,
+                                        part.node(id).origin);
             }
         }
     });

@@ -35,10 +35,10 @@ bool isAmong(const std::vector<DType>& dtypes, DType dtype) {
     return std::ranges::find(dtypes, dtype) != dtypes.end();
 }
 
-Finding findRejectionFor(bool (*counts)(Reason), const Graph& main, const Target& target) {
+Finding findRejectionFor(bool (*counts)(Obstacle), const Graph& main, const Target& target) {
     return findInNodes(main, [&](const Node& node, const Graph& graph) {
         const auto rejection = checkers::select(node, graph, target).rejection;
-        return rejection && counts(rejection->reason) ? Finding(rejection->detail) : std::nullopt;
+        return rejection && counts(rejection->obstacle) ? Finding(rejection->detail) : std::nullopt;
     });
 }
 
@@ -83,7 +83,7 @@ Finding findUnloweredInteger(const Graph& graph, const Target& target) {
 }
 
 Finding findRejection(const Graph& graph, const Target& target) {
-    return findRejectionFor([](Reason) { return true; }, graph, target);
+    return findRejectionFor([](Obstacle) { return true; }, graph, target);
 }
 
 Finding findUnloweredSize(const Graph& graph, const Target& target) {

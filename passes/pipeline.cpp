@@ -182,7 +182,7 @@ std::vector<ListedRule> allRules() {
             if (known == listed.end()) {
                 listed.push_back({rule, {pass.name}});
             } else if (known->passes.back() != pass.name) {
-                known->rule = rule; // An early pass may use a remedy for only some of its reasons.
+                known->rule = rule; // An early pass may use a remedy for only some obstacles.
                 known->passes.push_back(pass.name);
             }
         }

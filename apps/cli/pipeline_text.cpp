@@ -1,5 +1,6 @@
 #include "apps/cli/pipeline_text.h"
 
+#include "checkers/obstacle.h"
 #include "passes/pipeline.h"
 
 #include <fmt/ranges.h>
@@ -28,9 +29,9 @@ std::string kindText(const passes::Rule& rule) {
     case passes::RuleKind::Required:
         return "required";
     default:
-        const auto codeOf = [](Reason reason) { return describe(reason).code; };
+        const auto nameOf = [](checkers::Obstacle obstacle) { return describe(obstacle).name; };
         return fmt::format("repairs `{}`",
-                           fmt::join(std::views::transform(rule.repairedReasons, codeOf), "`, `"));
+                           fmt::join(std::views::transform(rule.obstacles, nameOf), "`, `"));
     }
 }
 

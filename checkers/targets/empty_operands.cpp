@@ -14,25 +14,25 @@ constexpr std::string_view kFailsOnEmpty = "fails on an empty tensor";
 } // namespace
 
 Predicate dataIsNeverEmpty() {
-    return check(Reason::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
+    return check(Obstacle::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
         return std::ranges::none_of(candidate.dataType().shape, mayTurnEmpty);
     });
 }
 
 Predicate batchIsNeverEmpty() {
-    return check(Reason::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
+    return check(Obstacle::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
         return !mayTurnEmpty(candidate.dataType().shape.front());
     });
 }
 
 Predicate channelsAreNeverEmpty() {
-    return check(Reason::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
+    return check(Obstacle::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
         return !mayTurnEmpty(candidate.dataType().shape.back());
     });
 }
 
 Predicate imageIsNeverFedEmpty() {
-    return check(Reason::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
+    return check(Obstacle::EmptyTensor, kFailsOnEmpty, [](const Candidate& candidate) {
         const auto spatial = [](const Type& type) {
             return subrange(type.shape, 1, type.rank() - 1);
         };
@@ -43,7 +43,7 @@ Predicate imageIsNeverFedEmpty() {
 }
 
 Predicate operandsAreNeverEmpty(int first) {
-    return check(Reason::EmptyTensor, kFailsOnEmpty, [first](const Candidate& candidate) {
+    return check(Obstacle::EmptyTensor, kFailsOnEmpty, [first](const Candidate& candidate) {
         return std::ranges::none_of(operandsFrom(first, candidate), [&](Value operand) {
             return std::ranges::any_of(candidate.graph.type(operand).shape, mayTurnEmpty);
         });
@@ -51,7 +51,7 @@ Predicate operandsAreNeverEmpty(int first) {
 }
 
 Predicate biasMeetsAProduct() {
-    return checkOp<DenseOp>(Reason::EmptyTensor, "drops its bias if it sums over nothing",
+    return checkOp<DenseOp>(Obstacle::EmptyTensor, "drops its bias if it sums over nothing",
                             [](const DenseOp& op, const Candidate& candidate) {
                                 const Dim& depth = candidate.graph.type(op.weight).shape.back();
                                 return !op.bias || provablyLess(0, depth);
@@ -65,7 +65,7 @@ Predicate neverBroadcastsToEmpty() {
         return std::ranges::none_of(result, mayTurnEmpty) ||
                std::ranges::none_of(candidate.tensorTypes(), isRepeated);
     };
-    return check(Reason::EmptyTensor, "broadcasts wrongly if the result is empty", holds);
+    return check(Obstacle::EmptyTensor, "broadcasts wrongly if the result is empty", holds);
 }
 
 } // namespace circlet::checkers

@@ -35,7 +35,7 @@ bool fitsInt16(const Ints& values) {
 
 template <OpRecord T>
 Predicate stepsFitInt16() {
-    return checkOp<T>(Reason::KernelLimit, "keeps strides and dilations in 16 bits",
+    return checkOp<T>(Obstacle::LongStride, "keeps strides and dilations in 16 bits",
                       [](const T& op, const Candidate&) {
                           return fitsInt16(op.strides) && fitsInt16(op.dilations);
                       });
@@ -71,7 +71,7 @@ bool isSecondStage(const Dim& terms) {
 }
 
 Predicate reductionIsShort() {
-    return checkOp<ReduceOp>(Reason::KernelLimit, kDrifts,
+    return checkOp<ReduceOp>(Obstacle::LongSum, kDrifts,
                              [](const ReduceOp& op, const Candidate& candidate) {
                                  const Type& data = candidate.dataType();
                                  const Dim terms = product(Permutation{op.axes}.apply(data.shape));
@@ -82,7 +82,7 @@ Predicate reductionIsShort() {
 
 Predicate windowIsSmall() {
     return checkOp<PoolOp>(
-        Reason::KernelLimit, kDrifts, [](const PoolOp& op, const Candidate& candidate) {
+        Obstacle::LongSum, kDrifts, [](const PoolOp& op, const Candidate& candidate) {
             return provablyLessEqual(product(toDims(op.size)),
                                      candidate.dataType().quantization ? kMaxBytes : kMaxTerms);
         });
@@ -91,7 +91,7 @@ Predicate windowIsSmall() {
 /// Attention is trusted at a dynamic length: its cost keeps that length far below a harmful one.
 Predicate softmaxIsShort() {
     return checkOp<SoftmaxOp>(
-        Reason::KernelLimit, kDrifts, [](const SoftmaxOp& op, const Candidate& candidate) {
+        Obstacle::LongSum, kDrifts, [](const SoftmaxOp& op, const Candidate& candidate) {
             const Dim& length = candidate.dataType().shape.back();
             return provablyLessEqual(length, kMaxSoftmaxTerms) ||
                    (!length.isStatic() && follows<MatMulOp>(op.input, candidate.graph));
@@ -106,7 +106,7 @@ bool productIsShort(const Dim& depth, const Dim& results, Value lhs, const Graph
 
 Predicate matMulIsShort() {
     return checkOp<MatMulOp>(
-        Reason::KernelLimit, kDrifts, [](const MatMulOp& op, const Candidate& candidate) {
+        Obstacle::LongSum, kDrifts, [](const MatMulOp& op, const Candidate& candidate) {
             const Type& lhs = candidate.dataType();
             const Type& result = candidate.node.types.front();
             return productIsShort(lhs.shape[lhs.rank() - (op.transposeLhs ? 2 : 1)],
@@ -117,7 +117,7 @@ Predicate matMulIsShort() {
 
 Predicate denseIsShort() {
     return checkOp<DenseOp>(
-        Reason::KernelLimit, kDrifts, [](const DenseOp& op, const Candidate& candidate) {
+        Obstacle::LongSum, kDrifts, [](const DenseOp& op, const Candidate& candidate) {
             return op.quantization || productIsShort(candidate.dataType().shape.back(),
                                                      candidate.node.types.front().elementCount(),
                                                      op.input, candidate.graph);
@@ -127,7 +127,7 @@ Predicate denseIsShort() {
 template <OpRecord Convolution>
 Predicate filterIsSmall() {
     return checkOp<Convolution>(
-        Reason::KernelLimit, kDrifts, [](const Convolution& op, const Candidate& candidate) {
+        Obstacle::LongSum, kDrifts, [](const Convolution& op, const Candidate& candidate) {
             const Type& weight = candidate.graph.type(op.weight);
             const Dim& filters = candidate.node.types.front().shape.back();
             return weight.quantization || !weight.isStatic() ||
@@ -174,7 +174,7 @@ void addFieldLimits(Target& target) {
     if (target.kernels.contains(TransposeConv)) {
         target.require({TransposeConv}, stepsFitInt16<ConvTransposeOp>());
     }
-    target.require({Concatenation}, check(Reason::KernelLimit, "counts its operands in 16 bits",
+    target.require({Concatenation}, check(Obstacle::ManyOperands, "counts its operands in 16 bits",
                                           [](const Candidate& candidate) {
                                               return candidate.kernel.operands.size() <= UINT16_MAX;
                                           }));
@@ -186,10 +186,7 @@ void addSumLimits(Target& target) {
     target.require({Softmax, LogSoftmax}, softmaxIsShort());
     target.require({BatchMatMul}, matMulIsShort());
     target.require({FullyConnected}, denseIsShort());
-    // Groups are taken apart first, since a sum is split along channels that all filters share.
-    target.require({Conv2D},
-                   filterIsSmall<ConvOp>() || (ungrouped(kDrifts) && filterIsSmall<ConvOp>()));
-    target.require({DepthwiseConv2D}, filterIsSmall<ConvOp>());
+    target.require({Conv2D, DepthwiseConv2D}, filterIsSmall<ConvOp>());
     if (target.kernels.contains(TransposeConv)) {
         target.require({TransposeConv}, filterIsSmall<ConvTransposeOp>());
     }
@@ -204,7 +201,7 @@ Predicate paddingAtMost(std::int64_t limit) {
                                 [&](const Dim& pad) { return provablyLessEqual(pad, limit); })) {
             return std::nullopt;
         }
-        return Rejection{Reason::ExplicitPadding,
+        return Rejection{Obstacle::ExplicitPadding,
                          fmt::format("pads wrongly by more than {}", limit)};
     });
 }
@@ -214,13 +211,13 @@ Predicate channelsAtMost(std::int64_t limit) {
         if (provablyLessEqual(candidate.node.types.front().shape.back(), limit)) {
             return std::nullopt;
         }
-        return Rejection{Reason::KernelLimit, fmt::format("gives {} channels at most", limit)};
+        return Rejection{Obstacle::ManyChannels, fmt::format("gives {} channels at most", limit)};
     });
 }
 
 Predicate weightsFitPairedProducts() {
     return checkOp<ConvOp>(
-        Reason::QuantizationScheme, "overflows on ARM with these weights",
+        Obstacle::QuantizationScheme, "overflows on ARM with these weights",
         [search = std::make_shared<PairSearch>()](const ConvOp& op, const Candidate& candidate) {
             const auto* weight = candidate.graph.producer<ConstOp>(op.weight);
             return !op.quantization || (weight && !search->finds(weight->value));

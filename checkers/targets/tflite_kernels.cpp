@@ -9,7 +9,7 @@ namespace {
 using enum Builtin;
 
 Predicate lhsIsNotRepeated() {
-    return checkOp<BinaryOp>(Reason::NoKernel, "broadcasts only its slope",
+    return checkOp<BinaryOp>(Obstacle::Broadcast, "broadcasts only its slope",
                              [](const BinaryOp& op, const Candidate& candidate) {
                                  return candidate.graph.type(op.lhs).shape ==
                                         candidate.node.types.front().shape;

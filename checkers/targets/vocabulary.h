@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/obstacle.h"
 #include "checkers/target.h"
 #include "ir/ops/network.h"
 
@@ -25,19 +26,14 @@ inline Values operandsFrom(std::ptrdiff_t first, const Candidate& candidate) {
 }
 
 inline Predicate ungrouped(std::string_view problem) {
-    return checkOp<ConvOp>(Reason::GroupedConvolution, problem,
+    return checkOp<ConvOp>(Obstacle::GroupedConvolution, problem,
                            [](const ConvOp& op, const Candidate&) { return op.groups == 1; });
 }
 
 inline Predicate hasBias() {
     return checkOp<ConvOp>(
-        Reason::MissingBias, "needs a bias",
+        Obstacle::MissingBias, "needs a bias",
         [](const ConvOp& op, const Candidate&) { return static_cast<bool>(op.bias); });
-}
-
-/// An exception to a defect; why it does not apply is never reported.
-inline Predicate exception(std::function<bool(const Candidate&)> holds) {
-    return check(Reason::NoKernel, "", std::move(holds));
 }
 
 } // namespace circlet::checkers

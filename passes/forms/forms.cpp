@@ -3,23 +3,17 @@
 #include "checkers/cost.h"
 #include "passes/place/placement.h"
 
-#include <set>
-
 namespace circlet::passes {
 namespace {
 
 /// The costs are rough, and the model's own form reads better, so a small gain does not count.
 constexpr double kGreatestShare = 0.75;
 
-/// Of the nodes that a rule has made for `result`; infinite if the target rejects one.
-double costOfNew(Value result, const Rewriter& r, std::set<NodeId>& counted) {
-    if (!Patch::isNew(result.node) || !counted.insert(result.node).second) {
-        return 0;
-    }
-    const Node& node = r.graph().node(result.node);
-    double cost = checkers::costOf(node, r.graph(), r.target()).value_or(kInfinity);
-    for (const Value operand : node.op.operands()) {
-        cost += costOfNew(operand, r, counted);
+/// Of the nodes that a rule has made for `results`; infinite if the target rejects one.
+double costOfNew(const Exprs& results, const Rewriter& r) {
+    double cost = 0;
+    for (const NodeId id : r.newNodesFor(results)) {
+        cost += checkers::costOf(r.graph().node(id), r.graph(), r.target()).value_or(kInfinity);
     }
     return cost;
 }
@@ -34,11 +28,8 @@ Rule whereFaster(Rule form, const Placement* placement) {
         if (!outcome) {
             return std::nullopt;
         }
-        std::set<NodeId> counted;
         const double before = checkers::costOf(r.root(), r.graph(), r.target()).value_or(0);
-        return costOfNew(outcome.values.front(), r, counted) < kGreatestShare * before
-                   ? outcome
-                   : std::nullopt;
+        return costOfNew(outcome.values, r) < kGreatestShare * before ? outcome : std::nullopt;
     };
     return form;
 }

@@ -24,7 +24,7 @@ Outcome captureCondition(const IfOp& op, Rewriter& r) {
 
 Rules controlFlowRemedies() {
     return {
-        {"capture-condition", Exact, captureCondition, {Reason::ConstantOperand}},
+        {"capture-condition", Exact, captureCondition, {Obstacle::NoCaptures}},
     };
 }
 

@@ -68,6 +68,9 @@ Outcome makeDepthwise(const ConvOp& op, Rewriter& r) {
 }
 
 Outcome splitGroups(const ConvOp& op, Rewriter& r) {
+    if (op.groups == 1 || op.depthwise) {
+        return std::nullopt;
+    }
     const auto partOf = [&](Value whole, int axis, std::int64_t group) -> Value {
         const Dim size = floorDiv(r[whole].dim(axis), op.groups);
         return slice(r[whole], axis, size * group, size);
@@ -175,13 +178,16 @@ Outcome convolvePhases(const ConvTransposeOp& op, Rewriter& r) {
 
 Rules convolutionRemedies() {
     return {
-        {"lift-conv-to-two-axes", Exact, liftToTwoAxes, {Reason::SpatialRank}},
-        {"convolve-planes", Rounds, convolvePlanes, {Reason::SpatialRank}},
-        {"pad-before-conv", Exact, padFirst, {Reason::ExplicitPadding}},
-        {"make-depthwise", Exact, makeDepthwise, {Reason::GroupedConvolution}},
-        {"split-groups", Exact, splitGroups, {Reason::GroupedConvolution}},
-        {"add-zero-bias", Exact, addZeroBias, {Reason::MissingBias}},
-        {"convolve-phases", Exact, convolvePhases, {Reason::NoKernel, Reason::KernelLimit}},
+        {"lift-conv-to-two-axes", Exact, liftToTwoAxes, {Obstacle::SpatialRank}},
+        {"convolve-planes", Rounds, convolvePlanes, {Obstacle::SpatialRank}},
+        {"pad-before-conv", Exact, padFirst, {Obstacle::ExplicitPadding}},
+        {"make-depthwise", Exact, makeDepthwise, {Obstacle::GroupedConvolution}},
+        {"split-groups", Exact, splitGroups, {Obstacle::GroupedConvolution, Obstacle::LongSum}},
+        {"add-zero-bias", Exact, addZeroBias, {Obstacle::MissingBias}},
+        {"convolve-phases",
+         Exact,
+         convolvePhases,
+         {Obstacle::NoKernel, Obstacle::RuntimeBounds, Obstacle::LongStride, Obstacle::LongSum}},
     };
 }
 

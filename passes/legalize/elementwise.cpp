@@ -146,12 +146,12 @@ Outcome substituteUnary(const UnaryOp& op, Rewriter& r) {
 
 Rules elementwiseRemedies() {
     return {
-        {"expand-unary", Rounds, expandUnary, {Reason::NoKernel, Reason::KernelType}},
-        {"expand-prelu", Exact, expandPRelu, {Reason::NoKernel}},
-        {"expand-integer-binary", Exact, expandIntegerBinary, {Reason::KernelType}},
-        {"select-by-arithmetic", Exact, selectByArithmetic, {Reason::KernelType}},
-        {"expand-clamp", Exact, expandClamp, {Reason::NoKernel}},
-        {"substitute-unary", Rounds, substituteUnary, {Reason::NoKernel}},
+        {"expand-unary", Rounds, expandUnary, {Obstacle::NoKernel, Obstacle::KernelType}},
+        {"expand-prelu", Exact, expandPRelu, {Obstacle::NoKernel, Obstacle::Broadcast}},
+        {"expand-integer-binary", Exact, expandIntegerBinary, {Obstacle::KernelType}},
+        {"select-by-arithmetic", Exact, selectByArithmetic, {Obstacle::KernelType}},
+        {"expand-clamp", Exact, expandClamp, {Obstacle::NoKernel}},
+        {"substitute-unary", Rounds, substituteUnary, {Obstacle::NoKernel}},
     };
 }
 

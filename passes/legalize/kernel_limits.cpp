@@ -44,11 +44,10 @@ Expr channelsOf(const Expr& x, std::int64_t first, std::int64_t count) {
     return x.builder().add(ConstOp{*part.constant(), std::move(quantization)});
 }
 
-/// Halves the channels, unless it is the window of a float filter that is the larger.
+/// Halves the channels of a depthwise convolution.
 Outcome splitChannels(const ConvOp& op, Rewriter& r) {
     const Expr weight = r[op.weight];
-    const Dim taps = product(weight.shape(), 1, weight.rank() - 1);
-    if (!op.depthwise || !provablyLess(op.quantization ? 1 : taps, weight.dim(-1))) {
+    if (!op.depthwise || !provablyLess(1, weight.dim(-1))) {
         return std::nullopt;
     }
     const std::int64_t channels = weight.dim(-1).value();
@@ -78,9 +77,9 @@ Outcome concatHalves(const ConcatOp& op, Rewriter& r) {
 
 Rules kernelLimitRemedies() {
     return {
-        {"gather-windows", Exact, gatherWindows, {Reason::KernelLimit}},
-        {"split-channels", Exact, splitChannels, {Reason::KernelLimit}},
-        {"concat-halves", Exact, concatHalves, {Reason::KernelLimit}},
+        {"gather-windows", Exact, gatherWindows, {Obstacle::LongStride}},
+        {"split-channels", Exact, splitChannels, {Obstacle::ManyChannels}},
+        {"concat-halves", Exact, concatHalves, {Obstacle::ManyOperands}},
     };
 }
 

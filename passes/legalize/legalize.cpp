@@ -33,10 +33,10 @@ Rules allRemedies() {
     return remedies;
 }
 
-bool isStructural(Reason reason) {
-    using enum Reason;
-    return reason == AxisNotLast || reason == SpatialRank || reason == ExplicitPadding ||
-           reason == GroupedConvolution || reason == Dilation;
+bool isStructural(Obstacle obstacle) {
+    using enum Obstacle;
+    return obstacle == AxisNotLast || obstacle == SpatialRank || obstacle == ExplicitPadding ||
+           obstacle == GroupedConvolution || obstacle == Dilation;
 }
 
 Rules structuralRemedies() {
@@ -44,10 +44,10 @@ Rules structuralRemedies() {
     for (Rule& remedy : remedies) {
         // A transposed convolution becomes a plain one between reshapes and transposes.
         if (remedy.rewrite.rootOps != std::vector{&opInfo<ConvTransposeOp>()}) {
-            std::erase_if(remedy.repairedReasons, std::not_fn(isStructural));
+            std::erase_if(remedy.obstacles, std::not_fn(isStructural));
         }
     }
-    std::erase_if(remedies, [](const Rule& remedy) { return remedy.repairedReasons.empty(); });
+    std::erase_if(remedies, [](const Rule& remedy) { return remedy.obstacles.empty(); });
     return remedies;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/obstacle.h"
 #include "passes/schedule/scheduler.h"
 
 namespace circlet::passes {
@@ -20,7 +21,7 @@ Rules typeRemedies();
 Rules wideIntegerRemedies();
 
 /// Whether repairing it changes which axes an op works along, and so must precede the layout.
-bool isStructural(Reason reason);
+bool isStructural(Obstacle obstacle);
 
 /// In the order in which they are tried.
 Rules allRemedies();

@@ -167,11 +167,14 @@ Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
 
 Rules longSumRemedies() {
     return {
-        {"reduce-in-stages", Rounds, reduceInStages, {Reason::KernelLimit}},
-        {"expand-softmax", Rounds, expandSoftmax, {Reason::KernelLimit, Reason::DynamicShape}},
-        {"multiply-in-stages", Rounds, multiplyInStages, {Reason::KernelLimit}},
-        {"dense-in-stages", Rounds, denseInStages, {Reason::KernelLimit}},
-        {"convolve-in-stages", Rounds, convolveInStages, {Reason::KernelLimit}},
+        {"reduce-in-stages", Rounds, reduceInStages, {Obstacle::LongSum}},
+        {"expand-softmax",
+         Rounds,
+         expandSoftmax,
+         {Obstacle::LongSum, Obstacle::DynamicShape, Obstacle::DeferredAllocation}},
+        {"multiply-in-stages", Rounds, multiplyInStages, {Obstacle::LongSum}},
+        {"dense-in-stages", Rounds, denseInStages, {Obstacle::LongSum}},
+        {"convolve-in-stages", Rounds, convolveInStages, {Obstacle::LongSum}},
     };
 }
 

@@ -35,9 +35,9 @@ Outcome copyConstantOperand(const MatMulOp& op, Rewriter& r) {
 
 Rules matrixRemedies() {
     return {
-        {"dense-by-sums", Exact, denseBySums, {Reason::KernelType}},
-        {"mat-mul-by-sums", Exact, matMulBySums, {Reason::KernelType}},
-        {"copy-constant-operand", Exact, copyConstantOperand, {Reason::ConstantOperand}},
+        {"dense-by-sums", Exact, denseBySums, {Obstacle::KernelType}},
+        {"mat-mul-by-sums", Exact, matMulBySums, {Obstacle::KernelType}},
+        {"copy-constant-operand", Exact, copyConstantOperand, {Obstacle::ConstantOperand}},
     };
 }
 

@@ -66,12 +66,15 @@ Outcome broadcastByAdding(const BroadcastOp& op, Rewriter& r) {
 
 Rules movementRemedies() {
     return {
-        {"slice-by-gather", Exact, sliceByGather, {Reason::RuntimeBounds}},
+        {"slice-by-gather",
+         Exact,
+         sliceByGather,
+         {Obstacle::RuntimeBounds, Obstacle::EmptySlice, Obstacle::LongSlice}},
         {"pad-by-concat",
          Exact,
          padByConcat,
-         {Reason::RuntimeBounds, Reason::KernelType, Reason::EmptyTensor}},
-        {"broadcast-by-adding", Exact, broadcastByAdding, {Reason::KernelType}},
+         {Obstacle::RuntimeBounds, Obstacle::KernelType, Obstacle::EmptyTensor}},
+        {"broadcast-by-adding", Exact, broadcastByAdding, {Obstacle::KernelType}},
     };
 }
 

@@ -133,12 +133,12 @@ Outcome poolAsFloats(const PoolOp& op, Rewriter& r) {
 
 Rules poolingRemedies() {
     return {
-        {"lift-pool-to-two-axes", Exact, liftToTwoAxes, {Reason::SpatialRank}},
-        {"pool-axis-by-axis", Rounds, poolAxisByAxis, {Reason::SpatialRank}},
-        {"pad-before-pool", Rounds, padFirst, {Reason::ExplicitPadding}},
-        {"pool-by-slices", Rounds, poolBySlices, {Reason::Dilation}},
-        {"average-in-stages", Rounds, averageInStages, {Reason::KernelLimit}},
-        {"pool-as-floats", Exact, poolAsFloats, {Reason::KernelType}},
+        {"lift-pool-to-two-axes", Exact, liftToTwoAxes, {Obstacle::SpatialRank}},
+        {"pool-axis-by-axis", Rounds, poolAxisByAxis, {Obstacle::SpatialRank}},
+        {"pad-before-pool", Rounds, padFirst, {Obstacle::ExplicitPadding}},
+        {"pool-by-slices", Rounds, poolBySlices, {Obstacle::Dilation}},
+        {"average-in-stages", Rounds, averageInStages, {Obstacle::LongSum}},
+        {"pool-as-floats", Exact, poolAsFloats, {Obstacle::KernelType}},
     };
 }
 

@@ -171,19 +171,19 @@ Outcome mergeReshapes(const ReshapeOp& op, Rewriter& r) {
 
 Rules rankRemedies() {
     return {
-        {"merge-elementwise-axes", Exact, mergeElementwiseAxes, {Reason::RankTooHigh}},
-        {"merge-transpose-axes", Exact, mergeTransposeAxes, {Reason::RankTooHigh}},
-        {"slice-axis-by-axis", Exact, sliceAxisByAxis, {Reason::RankTooHigh}},
-        {"pad-axis-by-axis", Exact, padAxisByAxis, {Reason::RankTooHigh}},
-        {"broadcast-axis-by-axis", Exact, broadcastAxisByAxis, {Reason::RankTooHigh}},
-        {"reduce-axis-by-axis", Rounds, reduceAxisByAxis, {Reason::RankTooHigh}},
-        {"concat-on-three-axes", Exact, concatOnThreeAxes, {Reason::RankTooHigh}},
-        {"gather-on-three-axes", Exact, gatherOnThreeAxes, {Reason::RankTooHigh}},
-        {"arg-reduce-on-three-axes", Exact, argReduceOnThreeAxes, {Reason::RankTooHigh}},
-        {"softmax-on-rows", Exact, softmaxOnRows, {Reason::RankTooHigh}},
-        {"dense-on-rows", Exact, denseOnRows, {Reason::RankTooHigh}},
-        {"merge-batch-axes", Exact, mergeBatchAxes, {Reason::RankTooHigh}},
-        {"merge-reshapes", Exact, mergeReshapes, {Reason::RankTooHigh}},
+        {"merge-elementwise-axes", Exact, mergeElementwiseAxes, {Obstacle::RankTooHigh}},
+        {"merge-transpose-axes", Exact, mergeTransposeAxes, {Obstacle::RankTooHigh}},
+        {"slice-axis-by-axis", Exact, sliceAxisByAxis, {Obstacle::RankTooHigh}},
+        {"pad-axis-by-axis", Exact, padAxisByAxis, {Obstacle::RankTooHigh}},
+        {"broadcast-axis-by-axis", Exact, broadcastAxisByAxis, {Obstacle::RankTooHigh}},
+        {"reduce-axis-by-axis", Rounds, reduceAxisByAxis, {Obstacle::RankTooHigh}},
+        {"concat-on-three-axes", Exact, concatOnThreeAxes, {Obstacle::RankTooHigh}},
+        {"gather-on-three-axes", Exact, gatherOnThreeAxes, {Obstacle::RankTooHigh}},
+        {"arg-reduce-on-three-axes", Exact, argReduceOnThreeAxes, {Obstacle::RankTooHigh}},
+        {"softmax-on-rows", Exact, softmaxOnRows, {Obstacle::RankTooHigh}},
+        {"dense-on-rows", Exact, denseOnRows, {Obstacle::RankTooHigh}},
+        {"merge-batch-axes", Exact, mergeBatchAxes, {Obstacle::RankTooHigh}},
+        {"merge-reshapes", Exact, mergeReshapes, {Obstacle::RankTooHigh}},
     };
 }
 

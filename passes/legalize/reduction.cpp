@@ -52,10 +52,10 @@ Outcome allByAny(const ReduceOp& op, Rewriter& r) {
 
 Rules reductionRemedies() {
     return {
-        {"minimum-by-maximum", Exact, minimumByMaximum, {Reason::NoKernel}},
-        {"mean-by-sum", Rounds, meanBySum, {Reason::KernelType}},
-        {"move-axis-last", Exact, moveAxisLast, {Reason::AxisNotLast}},
-        {"all-by-any", Exact, allByAny, {Reason::NoKernel}},
+        {"minimum-by-maximum", Exact, minimumByMaximum, {Obstacle::NoKernel}},
+        {"mean-by-sum", Rounds, meanBySum, {Obstacle::KernelType}},
+        {"move-axis-last", Exact, moveAxisLast, {Obstacle::AxisNotLast}},
+        {"all-by-any", Exact, allByAny, {Obstacle::NoKernel}},
     };
 }
 

@@ -34,8 +34,7 @@ Outcome computeIn(const Op& op, DType dtype, Rewriter& r) {
     Exprs results = r.addAll(op.withOperands([&](Value operand) -> Value {
         return isData(op, position++, r) ? cast(r[operand], dtype) : operand;
     }));
-    const auto rejection = r.rejectionOf(results.front());
-    if (rejection && rejection->reason == Reason::KernelType) {
+    if (r.meets(results.front(), Obstacle::KernelType)) {
         return std::nullopt;
     }
     results.front() = r.add(CastOp{
@@ -103,9 +102,9 @@ Outcome computeInAccepted32Bits(const Op& op, Rewriter& r) {
 
 Rules typeRemedies() {
     return {
-        {"compute-in-wider-type", Exact, computeInWiderType, {Reason::KernelType}},
-        {"compute-in-32-bits", Exact, computeInProved32Bits, {Reason::KernelType}},
-        {"narrow-to-32-bits", Narrows, computeInAccepted32Bits, {Reason::KernelType}},
+        {"compute-in-wider-type", Exact, computeInWiderType, {Obstacle::KernelType}},
+        {"compute-in-32-bits", Exact, computeInProved32Bits, {Obstacle::KernelType}},
+        {"narrow-to-32-bits", Narrows, computeInAccepted32Bits, {Obstacle::KernelType}},
     };
 }
 

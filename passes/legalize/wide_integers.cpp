@@ -180,11 +180,11 @@ Outcome divideByDigits(const BinaryOp& op, Rewriter& r) {
 
 Rules wideIntegerRemedies() {
     return {
-        {"move-halves", Exact, moveHalves, {Reason::KernelType}},
-        {"reduce-halves", Exact, reduceHalves, {Reason::KernelType}},
-        {"find-extreme", Exact, findExtreme, {Reason::KernelType}},
-        {"sort-halves", Exact, sortHalves, {Reason::KernelType}},
-        {"divide-by-digits", Exact, divideByDigits, {Reason::KernelType}},
+        {"move-halves", Exact, moveHalves, {Obstacle::KernelType}},
+        {"reduce-halves", Exact, reduceHalves, {Obstacle::KernelType}},
+        {"find-extreme", Exact, findExtreme, {Obstacle::KernelType}},
+        {"sort-halves", Exact, sortHalves, {Obstacle::KernelType}},
+        {"divide-by-digits", Exact, divideByDigits, {Obstacle::KernelType}},
     };
 }
 

@@ -1,4 +1,5 @@
 // The ways into and out of quantised types that remain once integer kernels are chosen.
+#include "checkers/obstacle.h"
 #include "ir/ops/network.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/structure.h"
@@ -184,9 +185,9 @@ Rules conversionRules() {
 
 Rules quantizationRemedies() {
     return {
-        {"expand-quantize", Exact, expandQuantize, {Reason::NoKernel}},
-        {"expand-dequantize", Exact, expandDequantize, {Reason::NoKernel}},
-        {"expand-reinterpret", Exact, expandReinterpret, {Reason::NoKernel}},
+        {"expand-quantize", Exact, expandQuantize, {Obstacle::NoKernel}},
+        {"expand-dequantize", Exact, expandDequantize, {Obstacle::NoKernel}},
+        {"expand-reinterpret", Exact, expandReinterpret, {Obstacle::NoKernel}},
     };
 }
 

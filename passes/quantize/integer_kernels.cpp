@@ -1,4 +1,5 @@
 // Quantize(op(Dequantize(a), ...)) becomes the op on quantised types.
+#include "checkers/obstacle.h"
 #include "ir/ops/ops.h"
 #include "passes/quantize/quantize.h"
 
@@ -92,7 +93,8 @@ private:
         const auto rejection = x ? r_.rejectionOf(*x) : std::nullopt;
         // A convolution that outgrows its kernel is split later, still in integers.
         const bool stays =
-            !rejection || (rejection->reason == Reason::KernelLimit && x->producer<ConvOp>());
+            !rejection ||
+            (describe(rejection->obstacle).reason == Reason::KernelLimit && x->producer<ConvOp>());
         return stays ? x : std::nullopt;
     }
 
@@ -314,8 +316,7 @@ private:
         op.bias = *bias;
         op.activation = activation;
         op.quantization = wanted_.quantization;
-        if (const auto rejection = r_.rejectionOf(r_.add(op));
-            rejection && rejection->reason == Reason::DynamicShape) {
+        if (r_.meets(r_.add(op), Obstacle::DeferredAllocation)) {
             op.input = r_.add(MakeDynamicOp{*input, r_.add(ShapeOfOp{*input})});
         }
         return r_.add(std::move(op));

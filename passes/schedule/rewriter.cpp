@@ -57,4 +57,13 @@ std::optional<checkers::Rejection> Rewriter::rejectionOf(const Expr& x) const {
     return checkers::select(x.graph().node(x.definition().node), x.graph(), target_).rejection;
 }
 
+bool Rewriter::meets(const Expr& x, Obstacle obstacle) const {
+    const Node& node = x.graph().node(x.definition().node);
+    return std::ranges::count(checkers::obstaclesOf(node, x.graph(), target_), obstacle) > 0;
+}
+
+std::vector<NodeId> Rewriter::newNodesFor(const Exprs& results) const {
+    return patch_.newNodesFor({results.begin(), results.end()});
+}
+
 } // namespace circlet::passes

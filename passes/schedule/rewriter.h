@@ -5,6 +5,9 @@
 
 namespace circlet::passes {
 
+using checkers::Obstacle;
+using checkers::Obstacles;
+
 /// New nodes on top of a frozen graph, with a log of what was read to make them.
 class Patch final : public NodeSink {
 public:
@@ -46,6 +49,10 @@ public:
     /// Why the target cannot run the op that produces `x`, if it cannot.
     std::optional<checkers::Rejection> rejectionOf(const Expr& x) const;
     bool accepts(const Expr& x) const { return !rejectionOf(x); }
+    /// Whether the op that produces `x` meets the obstacle, on the target or on its device.
+    bool meets(const Expr& x, Obstacle obstacle) const;
+    /// The nodes that the rule has made for `results`, operands first.
+    std::vector<NodeId> newNodesFor(const Exprs& results) const;
     /// New nodes take their name from the node that produces `x`, not from the root.
     void nameAfter(const Expr& x) { setOrigin(x.graph().node(x.definition().node).origin); }
 
@@ -53,6 +60,11 @@ private:
     Patch& patch_;
     const Node& root_;
     const checkers::Target& target_;
+};
+
+struct Warning {
+    Reason reason;
+    std::string message;
 };
 
 /// The values that replace the root's results; none if the rule does not apply.
@@ -65,7 +77,7 @@ struct Outcome {
     explicit operator bool() const { return !values.empty(); }
 
     Exprs values;
-    std::optional<checkers::Rejection> warning; ///< What the user must hear if it takes effect.
+    std::optional<Warning> warning; ///< What the user must hear if it takes effect.
 };
 
 } // namespace circlet::passes

@@ -11,13 +11,12 @@ bool Rewrite::isFor(const OpInfo& op) const {
 Rule::Rule(std::string_view ruleName, Exactness effect, Rewrite function, RuleKind when)
     : name(ruleName), exactness(effect), rewrite(std::move(function)), kind(when) {}
 
-Rule::Rule(std::string_view ruleName, Exactness effect, Rewrite function,
-           std::vector<Reason> reasons)
+Rule::Rule(std::string_view ruleName, Exactness effect, Rewrite function, Obstacles removed)
     : name(ruleName), exactness(effect), rewrite(std::move(function)), kind(RuleKind::Remedy),
-      repairedReasons(std::move(reasons)) {}
+      obstacles(std::move(removed)) {}
 
-bool Rule::repairs(Reason reason) const {
-    return std::ranges::find(repairedReasons, reason) != repairedReasons.end();
+bool Rule::removesAny(const Obstacles& met) const {
+    return std::ranges::find_first_of(obstacles, met) != obstacles.end();
 }
 
 } // namespace circlet::passes

@@ -17,7 +17,7 @@ enum class RuleKind : std::uint8_t {
     Optimization, ///< Unless -O0 or --disable switches it off.
     Default,      ///< Unless --disable switches it off.
     Required,     ///< Always.
-    Remedy,       ///< On a node that the target rejects for one of the rule's reasons.
+    Remedy,       ///< On a node that meets one of the rule's obstacles.
 };
 
 /// A stateless function of one root node, and the ops that it takes.
@@ -48,17 +48,16 @@ struct Rule {
     Rule(std::string_view ruleName, Exactness effect, Rewrite function,
          RuleKind when = RuleKind::Optimization);
     /// A remedy. It never restates a condition: the target's table alone says what is wrong.
-    Rule(std::string_view ruleName, Exactness effect, Rewrite function,
-         std::vector<Reason> reasons);
+    Rule(std::string_view ruleName, Exactness effect, Rewrite function, Obstacles removed);
 
     bool isOptional() const { return kind == RuleKind::Optimization || kind == RuleKind::Default; }
-    bool repairs(Reason reason) const;
+    bool removesAny(const Obstacles& met) const;
 
     std::string_view name;
     Exactness exactness;
     Rewrite rewrite;
     RuleKind kind;
-    std::vector<Reason> repairedReasons;
+    Obstacles obstacles; ///< If there are any, the rule is tried only where one of them is met.
 };
 using Rules = std::vector<Rule>;
 

@@ -22,8 +22,8 @@ struct Match {
     std::unique_ptr<Patch> patch;
     const Rule* rule = nullptr; ///< Null if none matched.
     Values results;
-    std::optional<checkers::Rejection> warning;
-    std::optional<checkers::Decision> decision; ///< The target's on the root, once a remedy asks.
+    std::optional<Warning> warning;
+    std::optional<Obstacles> obstacles; ///< Those that the root meets, once a remedy asks.
 };
 
 /// For each node: when it last changed, and whose match depends on it.
@@ -135,16 +135,16 @@ private:
     }
 
     bool needsRemedy(const Rule& remedy, NodeId root, Match& found) const {
-        if (!found.decision) {
-            found.decision =
-                checkers::select(found.patch->node(root), *found.patch, context_.target);
+        if (!found.obstacles) {
+            found.obstacles =
+                checkers::obstaclesOf(found.patch->node(root), *found.patch, context_.target);
         }
-        return found.decision->rejection && remedy.repairs(found.decision->rejection->reason);
+        return remedy.removesAny(*found.obstacles);
     }
 
     void tryRule(const Rule& rule, NodeId root, Match& found) const {
         try {
-            if (rule.kind == RuleKind::Remedy && !needsRemedy(rule, root, found)) {
+            if (!rule.obstacles.empty() && !needsRemedy(rule, root, found)) {
                 return;
             }
             Rewriter rewriter(*found.patch, root, context_.target);
@@ -167,9 +167,8 @@ private:
 
     bool passesGuard(const Patch& patch, const Values& results) const {
         return !guard_ || std::ranges::none_of(patch.newNodesFor(results), [&](NodeId id) {
-            const auto rejection =
-                checkers::select(patch.node(id), patch, context_.target).rejection;
-            return rejection && guard_(rejection->reason);
+            return std::ranges::any_of(
+                checkers::obstaclesOf(patch.node(id), patch, context_.target), guard_);
         });
     }
 
@@ -180,7 +179,7 @@ private:
             // Regions are rewritten side by side.
             static std::mutex reporting;
             const std::scoped_lock lock(reporting);
-            context_.diagnostics.add(found.warning->reason, found.warning->detail,
+            context_.diagnostics.add(found.warning->reason, found.warning->message,
                                      editor_.node(root).origin);
         }
         std::unordered_map<NodeId, NodeId> placed;

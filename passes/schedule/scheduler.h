@@ -5,9 +5,9 @@
 
 namespace circlet::passes {
 
-/// Says for which reasons the target must not reject a rule's new nodes, so that a rewrite cannot
-/// undo what legalisation has done.
-using Guard = bool (*)(Reason);
+/// Says which obstacles a rule's new nodes must not meet, so that a rewrite cannot undo what
+/// legalisation has done.
+using Guard = bool (*)(Obstacle);
 
 /// Applies those of the rules that the options allow to `graph` and its regions, until none
 /// matches. The first rule that matches a node wins. The result does not depend on the number of

@@ -36,7 +36,8 @@ Graph simplifyKeepingStructure(Graph graph, const PassContext& context) {
 }
 
 Graph fuseKeepingLegal(Graph graph, const PassContext& context) {
-    return applyRules(std::move(graph), allSimplifications(), context, [](Reason) { return true; });
+    return applyRules(std::move(graph), allSimplifications(), context,
+                      [](Obstacle) { return true; });
 }
 
 } // namespace circlet::passes

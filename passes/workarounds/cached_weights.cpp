@@ -20,7 +20,7 @@ Outcome copyWeights(const ConvOp& op, Rewriter& r) {
 
 Rules cachedWeightRemedies() {
     return {
-        {"copy-weights", Exact, copyWeights, {Reason::ConstantOperand}},
+        {"copy-weights", Exact, copyWeights, {Obstacle::FedWeights}},
     };
 }
 

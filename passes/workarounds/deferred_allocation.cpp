@@ -27,7 +27,7 @@ Rules deferredAllocationRemedies() {
         {"make-input-dynamic",
          Exact,
          {makeInputDynamic<ConvOp>, makeInputDynamic<DenseOp>, makeInputDynamic<UpdateSliceOp>},
-         {Reason::DynamicShape}},
+         {Obstacle::DeferredAllocation}},
     };
 }
 

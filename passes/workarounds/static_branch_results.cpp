@@ -32,7 +32,7 @@ Outcome makeResultsDynamic(const IfOp& op, Rewriter& r) {
 
 Rules staticBranchResultRemedies() {
     return {
-        {"make-results-dynamic", Exact, makeResultsDynamic, {Reason::BranchShapes}},
+        {"make-results-dynamic", Exact, makeResultsDynamic, {Obstacle::StaticBranchResults}},
     };
 }
 

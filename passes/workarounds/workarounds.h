@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/obstacle.h"
 #include "passes/schedule/scheduler.h"
 
 // The cures of the runtimes' defects. Each has the file of its defect's name, which describes it.

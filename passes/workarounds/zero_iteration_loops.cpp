@@ -61,7 +61,7 @@ Outcome guardLoop(const WhileOp& op, Rewriter& r) {
 
 Rules zeroIterationLoopRemedies() {
     return {
-        {"guard-loop", Exact, guardLoop, {Reason::ZeroIterations}},
+        {"guard-loop", Exact, guardLoop, {Obstacle::ZeroIterations}},
     };
 }
 

@@ -1,3 +1,4 @@
+#include "checkers/obstacle.h"
 #include "checkers/select.h"
 #include "ir/text/text.h"
 #include "test/unit/run_passes.h"
@@ -13,12 +14,12 @@ std::string graphOf(const std::string& type, const std::string& nodes) {
     return "symbol n [1, 99] graph { %x = input(type=" + type + ")" + nodes + " return %y }";
 }
 
-/// The kernel that onert gets for the last node, or the code of its rejection.
+/// The kernel that onert gets for the last node, or the obstacle that it meets.
 std::string verdict(const std::string& text) {
     const Graph graph = parseGraph(text);
     const Decision decision = select(graph.nodes.back(), graph, targetNamed("onert"));
     return std::string(decision.kernel ? nameOf(decision.kernel->builtin)
-                                       : describe(decision.rejection.value().reason).code);
+                                       : describe(decision.rejection.value().obstacle).name);
 }
 
 struct Case {
@@ -72,7 +73,7 @@ TEST_CASE("predicates compose") {
     const Kernel kernel{Builtin::Exp, {}};
     const auto reasonOf = [&](const Predicate& predicate) {
         const auto rejection = predicate({graph.nodes.back(), graph, kernel});
-        return std::string(rejection ? describe(rejection->reason).code : "accepted");
+        return std::string(rejection ? describe(rejection->obstacle).name : "accepted");
     };
     CHECK(reasonOf(rankAtMost(2) && staticShapes() && rankAtMost(1)) == "dynamic-shape");
     CHECK(reasonOf(staticShapes() || rankAtMost(2)) == "accepted");

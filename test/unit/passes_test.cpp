@@ -1,3 +1,4 @@
+#include "checkers/obstacle.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
 #include "ir/text/text.h"
@@ -131,13 +132,15 @@ TEST_CASE(
                                    "%y = unary(kind=Ceil, input=%x) return %y }");
     Diagnostics diagnostics;
     const passes::PassContext context{checkers::targetNamed("onert"), diagnostics};
-    const passes::Rule otherReason{"other", passes::Exact, misuseAxis, {Reason::KernelType}};
-    const passes::Rule first{"first", passes::Exact, needStaticSize, {Reason::NoKernel}};
-    const passes::Rule second{"second", passes::Exact, negate, {Reason::NoKernel}};
-    const Graph repaired = passes::applyRules(graph, {otherReason, first, second}, context);
+    const passes::Rule otherObstacle{
+        "other", passes::Exact, misuseAxis, {checkers::Obstacle::KernelType}};
+    const passes::Rule first{
+        "first", passes::Exact, needStaticSize, {checkers::Obstacle::NoKernel}};
+    const passes::Rule second{"second", passes::Exact, negate, {checkers::Obstacle::NoKernel}};
+    const Graph repaired = passes::applyRules(graph, {otherObstacle, first, second}, context);
     CHECK(repaired.producer<UnaryOp>(repaired.outputs.front().value)->kind == UnaryKind::Neg);
 
-    const passes::Rule broken{"broken", passes::Exact, misuseAxis, {Reason::NoKernel}};
+    const passes::Rule broken{"broken", passes::Exact, misuseAxis, {checkers::Obstacle::NoKernel}};
     CHECK_THROWS_WITH_AS(passes::applyRules(graph, {first, broken}, context),
                          "rule 'broken' at node '': f32[n] has no axis 7", Error);
 }

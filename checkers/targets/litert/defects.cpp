@@ -1,4 +1,5 @@
 // The defects of LiteRT, and the kernels that they rule out. passes/workarounds/ describes each.
+#include "checkers/obstacle.h"
 #include "checkers/targets/empty_operands.h"
 #include "checkers/targets/litert/litert.h"
 #include "ir/ops/network.h"
@@ -10,7 +11,7 @@ namespace {
 using enum Builtin;
 
 Predicate weightsAreNoInput() {
-    return checkOp<ConvOp>(Reason::ConstantOperand, "keeps the first run's weights if they are fed",
+    return checkOp<ConvOp>(Obstacle::FedWeights, "keeps the first run's weights if they are fed",
                            [](const ConvOp& op, const Candidate& candidate) {
                                return !candidate.graph.producer<InputOp>(op.weight);
                            });

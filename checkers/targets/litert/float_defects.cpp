@@ -10,10 +10,9 @@ using enum Builtin;
 using enum FloatDefect;
 
 /// XNNPACK takes no tensor of more axes, and leaves the operator to LiteRT's own kernel.
-Predicate isNotDelegated() {
+bool isNotDelegated(const Candidate& candidate) {
     constexpr int kMaxDelegatedRank = 6;
-    return exception(
-        [](const Candidate& candidate) { return candidate.dataType().rank() > kMaxDelegatedRank; });
+    return candidate.dataType().rank() > kMaxDelegatedRank;
 }
 
 } // namespace
@@ -22,14 +21,14 @@ std::vector<DefectiveKernels> litertFloatDefects() {
     return {
         // LiteRT's own kernels.
         {Saturates, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
-        {Saturates, {Pow}, noBroadcast()},
+        {Saturates, {Pow}, &Candidate::hasOneShape},
         // Those and XNNPACK's, which may swap the operands.
         {DropsNaN, {Maximum, Minimum, ReduceMax, ReduceMin, MaxPool2D}},
         {Flushes, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
         // XNNPACK's. What Log makes of NaN and infinity depends on the processor.
         {DropsNaN, {AveragePool2D}},
-        {ShortRange, {Exp, Log, Sqrt, Logistic}, isNotDelegated()},
-        {CoarseAngles, {Sin, Cos}, isNotDelegated()},
+        {ShortRange, {Exp, Log, Sqrt, Logistic}, isNotDelegated},
+        {CoarseAngles, {Sin, Cos}, isNotDelegated},
     };
 }
 

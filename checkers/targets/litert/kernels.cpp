@@ -18,7 +18,7 @@ using enum Builtin;
 constexpr std::int64_t kMaxDepthwiseFloats = 4832;
 
 Predicate groupsAreWide() {
-    return checkOp<ConvOp>(Reason::GroupedConvolution, "is slow with one channel in each group",
+    return checkOp<ConvOp>(Obstacle::GroupedConvolution, "is slow with one channel in each group",
                            [](const ConvOp& op, const Candidate& candidate) {
                                return op.groups == 1 ||
                                       candidate.graph.type(op.weight).shape.back() != 1;
@@ -29,7 +29,7 @@ Predicate groupsAreWide() {
 template <OpRecord Layer>
 Predicate weightsFitTheKernel() {
     return checkOp<Layer>(
-        Reason::QuantizationScheme, "takes symmetric i8 weights, or u8 weights with one scale",
+        Obstacle::QuantizationScheme, "takes symmetric i8 weights, or u8 weights with one scale",
         [](const Layer& op, const Candidate& candidate) {
             const Type& weight = candidate.graph.type(op.weight);
             if (Element::of(weight) != Element::of(candidate.dataType())) {
@@ -46,7 +46,7 @@ Predicate weightsFitTheKernel() {
 /// tell them. SLICE cannot if its operand is dynamic or is itself a shape. STRIDED_SLICE can, but
 /// the delegate's is wrong for an empty result.
 Predicate sliceIsKnownEarly() {
-    return checkOp<SliceOp>(Reason::DynamicShape, "hides the shapes after it until the run",
+    return checkOp<SliceOp>(Obstacle::DynamicShape, "hides the shapes after it until the run",
                             [](const SliceOp& op, const Candidate& candidate) {
                                 return std::ranges::any_of(op.size, mayTurnEmpty) ||
                                        (candidate.dataType().isStatic() &&
@@ -77,7 +77,7 @@ void addKernelLimits(Target& t) {
     t.require({DepthwiseConv2D}, channelsAtMost(INT16_MAX) &&
                                      (types({qu8, qi8}) || channelsAtMost(kMaxDepthwiseFloats)));
     addSumLimits(t);
-    t.require({Slice}, sliceIsKnownEarly(), Target::Order::First);
+    t.require({Slice}, sliceIsKnownEarly());
 }
 
 } // namespace

@@ -15,15 +15,16 @@ using enum Builtin;
 
 /// luci's activations are u8, with weights quantised per tensor or per channel.
 Predicate unsignedActivations() {
-    return check(Reason::KernelType, "does not take quantised i8", [](const Candidate& candidate) {
-        return std::ranges::none_of(candidate.tensorTypes(),
-                                    [](const Type* type) { return Element::of(*type) == qi8; });
-    });
+    return check(
+        Obstacle::KernelType, "does not take quantised i8", [](const Candidate& candidate) {
+            return std::ranges::none_of(candidate.tensorTypes(),
+                                        [](const Type* type) { return Element::of(*type) == qi8; });
+        });
 }
 
 /// It reads each weight's length in 32 bits.
 Predicate weightsAreUnder4GiB() {
-    return check(Reason::LimitExceeded, "takes no weight of 4 GiB or more",
+    return check(Obstacle::LargeTensor, "takes no weight of 4 GiB or more",
                  [](const Candidate& candidate) {
                      return std::ranges::none_of(candidate.node.op.operands(), [&](Value operand) {
                          const auto* weight = candidate.graph.producer<ConstOp>(operand);
@@ -33,13 +34,13 @@ Predicate weightsAreUnder4GiB() {
 }
 
 Predicate branchesHaveOperands() {
-    return checkOp<IfOp>(Reason::ConstantOperand, "needs an operand besides the condition",
+    return checkOp<IfOp>(Obstacle::NoCaptures, "needs an operand besides the condition",
                          [](const IfOp& op, const Candidate&) { return !op.captures.empty(); });
 }
 
 Predicate branchShapesAgree() {
     return checkOp<IfOp>(
-        Reason::DynamicShape, "needs results of one shape from both branches",
+        Obstacle::BranchShapes, "needs results of one shape from both branches",
         [](const IfOp& op, const Candidate&) {
             const auto typeIn = [](const Region& branch) {
                 return [&branch](const Output& output) { return branch->type(output.value); };
@@ -62,19 +63,12 @@ void addOwnKernels(Target& t) {
 }
 
 void addImporterLimits(Target& t) {
-    using enum Target::Order;
-    t.require({Add, Sub, Mul, Quantize, AveragePool2D, MaxPool2D}, unsignedActivations(), First);
+    t.require({Add, Sub, Mul, Quantize, AveragePool2D, MaxPool2D}, unsignedActivations());
     // Its shape inference reads these operands.
-    t.require({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2}, staticSizes(), First);
-    t.require(
-        {TransposeConv},
-        check(Reason::NoKernel, "needs static shapes",
-              [](const Candidate& candidate) { return candidate.kernel.dynamicSizes().empty(); }),
-        First);
+    t.require({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2, TransposeConv},
+              staticSizes());
     t.require({If}, branchesHaveOperands() && branchShapesAgree());
-    for (auto& [builtin, predicate] : t.kernels) {
-        predicate = weightsAreUnder4GiB() && predicate;
-    }
+    t.require(t.builtins(), weightsAreUnder4GiB());
 }
 
 } // namespace

@@ -11,10 +11,11 @@ namespace {
 
 using enum Builtin;
 
-/// Singles out some uses of a kernel; why it passes over the others is never reported.
 template <OpRecord T, class Holds>
-Predicate where(Holds holds) {
-    return checkOp<T>(Reason::NoKernel, "", holds);
+Test where(Holds holds) {
+    return [holds](const Candidate& candidate) {
+        return holds(*candidate.node.op.as<T>(), candidate);
+    };
 }
 
 /// Whether the operand is repeated both outside and inside the axes that it has.
@@ -29,7 +30,7 @@ bool isRepeatedOnBothSides(const circlet::Shape& operand, const circlet::Shape& 
            pattern.find('-') != std::string::npos;
 }
 
-Predicate broadcastsOnBothSides() {
+Test broadcastsOnBothSides() {
     return where<BinaryOp>([](const BinaryOp& op, const Candidate& candidate) {
         return std::ranges::any_of(Values{op.lhs, op.rhs}, [&](Value operand) {
             return isRepeatedOnBothSides(candidate.graph.type(operand).shape,
@@ -40,7 +41,7 @@ Predicate broadcastsOnBothSides() {
 
 /// The kernel drops axes of size 1 and leading ones that stay. It is fast on up to three others,
 /// and on a rotation of any number.
-Predicate transposesFewAxes() {
+Test transposesFewAxes() {
     return where<TransposeOp>([](const TransposeOp& op, const Candidate& candidate) {
         Ints order = op.permutation.significantAxes(candidate.dataType().shape);
         while (!order.empty() && order.front() == std::ranges::min(order)) {
@@ -51,13 +52,13 @@ Predicate transposesFewAxes() {
     });
 }
 
-Predicate isDilated() {
+Test isDilated() {
     return where<ConvOp>(
         [](const ConvOp& op, const Candidate&) { return op.dilations != Ints{1, 1}; });
 }
 
 /// The kernel transposes weights that are not constant on every run, which few pixels do not repay.
-Predicate isBoundByItsWeights() {
+Test isBoundByItsWeights() {
     constexpr double kFewPixels = 256;
     return where<ConvOp>([](const ConvOp& op, const Candidate& candidate) {
         const Type& result = candidate.node.types.front();
@@ -66,17 +67,17 @@ Predicate isBoundByItsWeights() {
     });
 }
 
-Predicate hasFewChannels() {
+Test hasFewChannels() {
     constexpr std::int64_t kVectorWidth = 8;
     return where<PoolOp>([](const PoolOp&, const Candidate& candidate) {
         return provablyLess(candidate.dataType().shape.back(), kVectorWidth);
     });
 }
 
-Predicate hasRankFour() {
-    return where<SoftmaxOp>([](const SoftmaxOp&, const Candidate& candidate) {
-        return candidate.dataType().rank() == 4;
-    });
+Test hasRank(int least, int greatest) {
+    return [=](const Candidate& candidate) {
+        return candidate.dataType().rank() >= least && candidate.dataType().rank() <= greatest;
+    };
 }
 
 } // namespace
@@ -86,27 +87,27 @@ Costs onertCosts() {
         .perOperator = 2000,
         .rates =
             {
-                {Add, broadcastsOnBothSides(), 40},
-                {Sub, broadcastsOnBothSides(), 40},
-                {Mul, broadcastsOnBothSides(), 40},
-                {Div, noBroadcast(), 12},
-                {Div, anything(), 45},
-                {Pow, anything(), 60},
-                {LeakyRelu, anything(), 27},
-                {Mean, anything(), 30},
-                {Softmax, hasRankFour(), 10},
-                {Softmax, rankAtMost(2), 23},
-                {Softmax, anything(), 54},
-                {Transpose, transposesFewAxes(), 3},
-                {Transpose, anything(), 25},
-                {StridedSlice, anything(), 8},
-                {AveragePool2D, hasFewChannels(), 75},
-                {AveragePool2D, anything(), 2},
-                {FullyConnected, anything(), 0.5},
-                {Conv2D, isDilated(), 4},
-                {Conv2D, isBoundByItsWeights(), 0.9},
-                {Conv2D, anything(), 0.3},
-                {DepthwiseConv2D, anything(), 6},
+                {Add, 40, broadcastsOnBothSides()},
+                {Sub, 40, broadcastsOnBothSides()},
+                {Mul, 40, broadcastsOnBothSides()},
+                {Div, 12, &Candidate::hasOneShape},
+                {Div, 45},
+                {Pow, 60},
+                {LeakyRelu, 27},
+                {Mean, 30},
+                {Softmax, 10, hasRank(4, 4)},
+                {Softmax, 23, hasRank(0, 2)},
+                {Softmax, 54},
+                {Transpose, 3, transposesFewAxes()},
+                {Transpose, 25},
+                {StridedSlice, 8},
+                {AveragePool2D, 75, hasFewChannels()},
+                {AveragePool2D, 2},
+                {FullyConnected, 0.5},
+                {Conv2D, 4, isDilated()},
+                {Conv2D, 0.9, isBoundByItsWeights()},
+                {Conv2D, 0.3},
+                {DepthwiseConv2D, 6},
             },
     };
 }

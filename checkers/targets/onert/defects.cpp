@@ -17,7 +17,7 @@ using enum Builtin;
 /// With a last step of 1, the kernel copies whole rows. It copies the first row even if the result
 /// has none, as in `x[0:0, :]`.
 Predicate sliceKeepsARow() {
-    return checkOp<SliceOp>(Reason::EmptyTensor, "writes past its result if that has no rows",
+    return checkOp<SliceOp>(Obstacle::EmptyTensor, "writes past its result if that has no rows",
                             [](const SliceOp& op, const Candidate& /*candidate*/) {
                                 const Dims rows = subrange(op.size, 0, std::ssize(op.size) - 1);
                                 return op.step.back() != 1 ||
@@ -59,7 +59,7 @@ bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
 /// The operands from position `first` on have their memory before the run. One that follows a
 /// dynamic size or control flow does not, even if its own shape is static.
 Predicate allocatedEarly(int first) {
-    return check(Reason::DynamicShape, "crashes on an operand that follows a dynamic size",
+    return check(Obstacle::DeferredAllocation, "crashes on an operand that follows a dynamic size",
                  [first](const Candidate& candidate) {
                      return !mayBeAllocatedLate(operandsFrom(first, candidate), candidate.graph);
                  });
@@ -67,7 +67,8 @@ Predicate allocatedEarly(int first) {
 
 /// The first operand certainly gets its memory during the run.
 Predicate firstOperandIsAllocatedLate() {
-    return check(Reason::DynamicShape, "crashes unless its first operand is as dynamic as the rest",
+    return check(Obstacle::DeferredAllocation,
+                 "crashes unless its first operand is as dynamic as the rest",
                  [](const Candidate& candidate) {
                      const Value first = candidate.node.op.operands().front();
                      return candidate.graph.producer<MakeDynamicOp>(first) != nullptr;
@@ -76,7 +77,8 @@ Predicate firstOperandIsAllocatedLate() {
 
 Predicate branchResultsAreDynamic() {
     return checkOp<IfOp>(
-        Reason::BranchShapes, "corrupts memory unless every result of its branches is dynamic",
+        Obstacle::StaticBranchResults,
+        "corrupts memory unless every result of its branches is dynamic",
         [](const IfOp& op, const Candidate&) {
             return std::ranges::all_of(
                 std::array{op.thenBranch, op.elseBranch}, [](const Region& branch) {
@@ -88,7 +90,8 @@ Predicate branchResultsAreDynamic() {
 }
 
 Predicate loopAlwaysRuns() {
-    return checkOp<WhileOp>(Reason::ZeroIterations, "fails on the run after one without iterations",
+    return checkOp<WhileOp>(Obstacle::ZeroIterations,
+                            "fails on the run after one without iterations",
                             [](const WhileOp& op, const Candidate&) { return op.runsAtLeastOnce; });
 }
 

@@ -29,21 +29,19 @@ bool areRepeatedInTurn(const Dims& outer, const Dims& inner) {
 }
 
 /// onert has a fast loop for these. Its general one limits the result, to apply an activation.
-Predicate broadcastsSimply() {
-    return exception([](const Candidate& candidate) {
-        const BinaryOp& op = *candidate.node.op.as<BinaryOp>();
-        const Dims& a = candidate.graph.type(op.lhs).shape;
-        const Dims& b = candidate.graph.type(op.rhs).shape;
-        return a.empty() || b.empty() || areRepeatedInTurn(a, b) || areRepeatedInTurn(b, a);
-    });
+bool broadcastsSimply(const Candidate& candidate) {
+    const BinaryOp& op = *candidate.node.op.as<BinaryOp>();
+    const Dims& a = candidate.graph.type(op.lhs).shape;
+    const Dims& b = candidate.graph.type(op.rhs).shape;
+    return a.empty() || b.empty() || areRepeatedInTurn(a, b) || areRepeatedInTurn(b, a);
 }
 
 } // namespace
 
 std::vector<DefectiveKernels> onertFloatDefects() {
     return {
-        {Saturates, {Add, Sub, Mul}, broadcastsSimply()},
-        {Saturates, {Pow}, noBroadcast()},
+        {Saturates, {Add, Sub, Mul}, broadcastsSimply},
+        {Saturates, {Pow}, &Candidate::hasOneShape},
         // MEAN itself does not, but the faster forms that take its place do.
         {Saturates, {Div, Mean, ReduceMax, AveragePool2D, MaxPool2D}},
         {DropsFirstNaN, {Maximum, Minimum}},

@@ -34,13 +34,14 @@ Predicate paddingIsFixed() {
         return (isZero(op.padBefore) && isZero(op.padAfter)) ||
                (padsEverySizeAlike(0) && padsEverySizeAlike(1));
     };
-    return checkOp<T>(Reason::ExplicitPadding, "pads wrongly when the input's size changes", holds);
+    return checkOp<T>(Obstacle::ExplicitPadding, "pads wrongly when the input's size changes",
+                      holds);
 }
 
 /// With no leading padding, a window as large as the input is taken for a plain matrix product.
 Predicate paddedWindowDiffersFromInput() {
     return checkOp<ConvOp>(
-        Reason::ExplicitPadding, "pads wrongly when the window is as large as the input",
+        Obstacle::ExplicitPadding, "pads wrongly when the window is as large as the input",
         [](const ConvOp& op, const Candidate& candidate) {
             const auto rulesItOut = [&](int axis) {
                 return provablyLess(0, op.padBefore[axis]) ||
@@ -53,7 +54,7 @@ Predicate paddedWindowDiffersFromInput() {
 
 /// A kernel whose input is sized during the run derives both paddings from the horizontal stride.
 Predicate paddingFollowsOneStride() {
-    return checkOp<ConvOp>(Reason::ExplicitPadding, "may pad wrongly if its strides differ",
+    return checkOp<ConvOp>(Obstacle::ExplicitPadding, "may pad wrongly if its strides differ",
                            [](const ConvOp& op, const Candidate& candidate) {
                                return op.strides[0] == op.strides[1] ||
                                       (isZero(op.padBefore) && isZero(op.padAfter)) ||
@@ -63,27 +64,27 @@ Predicate paddingFollowsOneStride() {
 
 /// The u8 kernel sizes its buffer of windows once, unless its input is dynamic from the start.
 Predicate windowBufferFits() {
-    return checkOp<ConvOp>(Reason::DynamicShape, "corrupts memory when a quantised input grows",
-                           [](const ConvOp& op, const Candidate& candidate) {
-                               const circlet::Shape& weight = candidate.graph.type(op.weight).shape;
-                               const bool isPointwise = weight[1] == 1 && weight[2] == 1 &&
-                                                        op.strides == Ints{1, 1} &&
-                                                        op.dilations == Ints{1, 1};
-                               return !op.quantization || isPointwise ||
-                                      candidate.dataType().isStatic() ||
-                                      candidate.graph.producer<MakeDynamicOp>(op.input);
-                           });
+    return checkOp<ConvOp>(
+        Obstacle::DeferredAllocation, "corrupts memory when a quantised input grows",
+        [](const ConvOp& op, const Candidate& candidate) {
+            const circlet::Shape& weight = candidate.graph.type(op.weight).shape;
+            const bool isPointwise = weight[1] == 1 && weight[2] == 1 && op.strides == Ints{1, 1} &&
+                                     op.dilations == Ints{1, 1};
+            return !op.quantization || isPointwise || candidate.dataType().isStatic() ||
+                   candidate.graph.producer<MakeDynamicOp>(op.input);
+        });
 }
 
 Predicate activationExistsOnArm() {
-    return checkOp<DenseOp>(Reason::NoKernel, "ends the process on ARM if it clamps to [-1, 1]",
+    return checkOp<DenseOp>(Obstacle::FusedActivation,
+                            "ends the process on ARM if it clamps to [-1, 1]",
                             [](const DenseOp& op, const Candidate&) {
                                 return op.quantization || op.activation != Activation::ReluN1To1;
                             });
 }
 
 Predicate lhsIsNotConstant() {
-    return checkOp<MatMulOp>(Reason::ConstantOperand, "refuses a constant left operand",
+    return checkOp<MatMulOp>(Obstacle::ConstantOperand, "refuses a constant left operand",
                              [](const MatMulOp& op, const Candidate& candidate) {
                                  return !candidate.graph.producer<ConstOp>(op.lhs);
                              });
@@ -91,7 +92,7 @@ Predicate lhsIsNotConstant() {
 
 Predicate sliceIsNotEmpty() {
     return checkOp<SliceOp>(
-        Reason::RuntimeBounds, "gives one element where it should give none",
+        Obstacle::EmptySlice, "gives one element where it should give none",
         [](const SliceOp& op, const Candidate& candidate) {
             const Dims& shape = candidate.graph.type(op.input).shape;
             return std::ranges::all_of(range(0, std::ssize(shape)), [&](std::int64_t axis) {
@@ -103,7 +104,7 @@ Predicate sliceIsNotEmpty() {
 /// The length of the result is computed in f32.
 Predicate sliceIsCountedExactly() {
     return checkOp<SliceOp>(
-        Reason::RuntimeBounds, "miscounts a span of more than 2^24",
+        Obstacle::LongSlice, "miscounts a span of more than 2^24",
         [](const SliceOp& op, const Candidate& /*candidate*/) {
             return std::ranges::none_of(range(0, std::ssize(op.size)), [&](std::int64_t axis) {
                 return provablyLess(exactIntegers(DType::F32).hi,
@@ -115,7 +116,7 @@ Predicate sliceIsCountedExactly() {
 /// The kernel merges neighbouring axes that it treats alike, and writes nothing if six remain.
 Predicate broadcastMergesToFiveAxes() {
     return checkOp<BroadcastOp>(
-        Reason::RankTooHigh, "cannot repeat every other of six axes",
+        Obstacle::RankTooHigh, "cannot repeat every other of six axes",
         [](const BroadcastOp& op, const Candidate& candidate) {
             const Dims& from = candidate.dataType().shape;
             const auto isAlikeBefore = [&](std::int64_t axis) {
@@ -127,7 +128,7 @@ Predicate broadcastMergesToFiveAxes() {
 }
 
 Predicate tableIsNotQ8() {
-    return checkOp<GatherOp>(Reason::QuantizationScheme, "does not take Q8_0",
+    return checkOp<GatherOp>(Obstacle::QuantizationScheme, "does not take Q8_0",
                              [](const GatherOp& op, const Candidate& candidate) {
                                  const auto* table =
                                      candidate.graph.producer<PackedWeightOp>(op.input);
@@ -212,7 +213,7 @@ void addKernelLimits(Target& t) {
 
 void addCompressedWeights(Target& t) {
     t.weightFormats = {WeightFormat::BlocksQ8, WeightFormat::BlocksQ4, WeightFormat::Int8};
-    t.require({Gather}, tableIsNotQ8(), Target::Order::First);
+    t.require({Gather}, tableIsNotQ8());
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import math
+import mmap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,8 @@ class _TensorInfo(ctypes.Structure):
 class _NativeOnert:
     """A session of onert's C API."""
 
-    # The API wants buffers before it knows the outputs' sizes. Untouched pages cost nothing.
+    # The API wants buffers before it knows the outputs' sizes. Untouched pages cost nothing,
+    # and those of a shared mapping do not count towards a limit on the process's data.
     OUTPUT_ELEMENTS = 2**27
 
     def __init__(self, path: str, output_types: Sequence[str]) -> None:
@@ -86,7 +88,10 @@ class _NativeOnert:
         self._library.nnfw_create_session(ctypes.byref(self._session))
         self._call("load_model_from_file", bytes(Path(path)))
         self._call("set_available_backends", b"cpu")
-        self._outputs = [np.empty(self.OUTPUT_ELEMENTS, dtype) for dtype in output_types]
+        self._outputs = [
+            np.frombuffer(mmap.mmap(-1, self.OUTPUT_ELEMENTS * np.dtype(dtype).itemsize), dtype)
+            for dtype in output_types
+        ]
         self._prepared = False
 
     def infer(self, inputs: Sequence[Array]) -> list[Array]:

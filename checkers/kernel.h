@@ -31,6 +31,9 @@ using Obstacles = std::vector<Obstacle>;
 struct Rejection {
     Obstacle obstacle;
     std::string detail;
+    /// Set if the kernel is valid, and only a tool that reads the file later fails on it. A node
+    /// that no remedy repairs then keeps its kernel, with this warning. A loss needs consent.
+    std::optional<Reason> warning = std::nullopt;
 };
 
 /// A kernel that could run a node, for a predicate to judge.

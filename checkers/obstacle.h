@@ -37,9 +37,12 @@
     X(MissingBias, "missing-bias", MissingBias)                                                    \
     X(ConstantOperand, "constant-operand", ConstantOperand)                                        \
     X(FedWeights, "fed-weights", NeedsConstant)                                                    \
+    X(ScalarIndex, "scalar-index", NoKernel)                                                       \
+    X(NotQuantizable, "not-quantizable", NoKernel)                                                 \
     /* Sizes that only the run tells. */                                                           \
     X(DynamicShape, "dynamic-shape", DynamicShape)                                                 \
     X(DeferredAllocation, "deferred-allocation", DynamicShape)                                     \
+    X(LostDynamicDim, "lost-dynamic-dim", DynamicShape)                                            \
     X(RuntimeBounds, "runtime-bounds", RuntimeBounds)                                              \
     X(EmptyTensor, "empty-tensor", EmptyTensor)                                                    \
     X(EmptySlice, "empty-slice", EmptyTensor)                                                      \

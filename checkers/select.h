@@ -5,7 +5,8 @@
 namespace circlet::checkers {
 
 /// How a target runs a node: with a kernel, not at all, or with neither, because the node is an
-/// input, a constant or a size and so needs no operator.
+/// input, a constant or a size and so needs no operator. A rejection that is only a warning comes
+/// with a kernel.
 struct Decision {
     std::optional<Kernel> kernel;
     std::optional<Rejection> rejection;

@@ -47,6 +47,10 @@ struct Target {
     /// The least size that an application can give an input's dim.
     std::int64_t leastInputSize = 0;
     std::uint64_t maxFileBytes = 0;
+    /// Whether loops of static length become straight code, unless the user keeps them.
+    bool unrollsLoops = false;
+    /// Whether its tools calibrate the file, which they can do only at static input shapes.
+    bool calibrates = false;
     /// The formats that it can read weights in, besides f32.
     std::vector<WeightFormat> weightFormats;
     /// Without rates, every op keeps the form that the model gave it.

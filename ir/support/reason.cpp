@@ -89,6 +89,11 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "To get other draws on each run, convert with --seed-input NAME."},
     {CompressedWeights, Warning, "compressed-weights",
      "Check the results with 'circlet verify', or convert without --weights."},
+    {LostDynamicDim, Warning, "dynamic-shape",
+     "Give the file static shapes before any tool optimises it, or fix the dims with --dim."},
+    {NoCalibration, Warning, "no-calibration",
+     "ONE compiles the file, but cannot quantise it. Quantise the ONNX model, or cut this part "
+     "off with --inputs or --outputs."},
     {FloatIsland, Warning, "float-island",
      "The values are right, but slower to compute. Static uint8 quantisation with one scale for "
      "each tensor gets the most integer kernels."},
@@ -96,7 +101,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
 });
 
-constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights};
+constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights,
+                             LostDynamicDim};
 
 } // namespace
 

@@ -63,6 +63,8 @@ enum class Reason : std::uint8_t {
     FloatIsland,
     SeededRandom,
     CompressedWeights,
+    LostDynamicDim,
+    NoCalibration,
     LeftToHost,
     DisabledWorkaround,
 };

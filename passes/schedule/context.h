@@ -22,6 +22,7 @@ struct PassOptions {
     NameSet channelsLast;            ///< Inputs and outputs.
     std::set<Reason> acceptedLosses; ///< By the warning that tells of each.
     std::string seedInput;           ///< If not empty, the input to add that seeds random ops.
+    std::optional<double> maskValue; ///< What masks hold in place of the lowest float and -inf.
 
     bool allows(const Rule& rule) const;
     bool accepts(Reason loss) const { return acceptedLosses.contains(loss); }

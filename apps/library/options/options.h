@@ -12,6 +12,7 @@ struct ConvertOptions {
     std::string profile; ///< An accelerator's: the name of a shipped one, or a path.
     frontend::ImportOptions import;
     passes::PassOptions passes;
+    bool keepLoops = false;                  ///< Even for a target that unrolls them by default.
     bool strict = false;                     ///< Refuse every loss that has not been accepted.
     bool package = false;                    ///< The output is an nnpackage directory.
     std::optional<std::int64_t> maxRewrites; ///< How often the optional rules may fire in all.

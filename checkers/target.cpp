@@ -33,6 +33,20 @@ void Target::support(const std::vector<Builtin>& builtins, const Predicate& pred
     }
 }
 
+void Target::supportQuantized(const std::vector<Builtin>& builtins, const Predicate& predicate) {
+    for (const Builtin builtin : builtins) {
+        Predicate& row = kernels.at(builtin);
+        row = Predicate([predicate, plain = row](const Candidate& candidate) {
+            return candidate.dataType().quantization ? predicate(candidate) : plain(candidate);
+        });
+    }
+}
+
+const QuantizationScheme* Target::schemeFor(DType activation) const {
+    const auto found = std::ranges::find(schemes, activation, &QuantizationScheme::activation);
+    return found == schemes.end() ? nullptr : &*found;
+}
+
 void Target::require(const std::vector<Builtin>& builtins, const Predicate& predicate) {
     for (const Builtin builtin : builtins) {
         Predicate& row = kernels.at(builtin);

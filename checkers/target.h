@@ -33,6 +33,15 @@ struct Costs {
     std::vector<Rate> rates;
 };
 
+/// The types that an integer layer computes in.
+struct QuantizationScheme {
+    DType activation;
+    DType weight;
+    DType bias;
+    int sumBits = 32;       ///< A sum of products, with its bias, must fit these.
+    bool symmetric = false; ///< Whether the zero point of every activation is 0.
+};
+
 /// What a runtime can do, as data. No pass asks for a target by name.
 struct Target {
     std::string_view name;
@@ -53,6 +62,8 @@ struct Target {
     bool calibrates = false;
     /// The formats that it can read weights in, besides f32.
     std::vector<WeightFormat> weightFormats;
+    /// One for each type of activation that it has integer kernels for, the preferred first.
+    std::vector<QuantizationScheme> schemes;
     /// Without rates, every op keeps the form that the model gave it.
     Costs costs;
     /// The faults of its runtime that circlet works around.
@@ -68,6 +79,10 @@ struct Target {
     bool has(Defect defect) const { return defects.contains(defect); }
     /// Adds kernels. A second row for a builtin is an internal error.
     void support(const std::vector<Builtin>& builtins, const Predicate& predicate);
+    /// Adds the kernels for quantised data to builtins whose rows then judge only other data.
+    void supportQuantized(const std::vector<Builtin>& builtins, const Predicate& predicate);
+    /// Null if it has none.
+    const QuantizationScheme* schemeFor(DType activation) const;
     /// Adds a condition to kernels that it has. It is judged after their earlier ones.
     void require(const std::vector<Builtin>& builtins, const Predicate& predicate);
     /// Those that it has a row for.

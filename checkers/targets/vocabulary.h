@@ -19,6 +19,7 @@ inline constexpr Element u8{DType::U8};
 inline constexpr Element boolean{DType::Bool};
 inline constexpr Element qu8{DType::U8, true};
 inline constexpr Element qi8{DType::I8, true};
+inline constexpr Element qi16{DType::I16, true};
 
 inline Values operandsFrom(std::ptrdiff_t first, const Candidate& candidate) {
     const Values operands = candidate.node.op.operands();

@@ -7,6 +7,13 @@ namespace circlet {
 
 Types InferContext::infer(const Op& op) {
     Types types = op.info().infer(op.record(), *this);
+    if (op.quantizationTrait().kind != QuantizationTrait::FloatOnly) {
+        const Type& data = type(op.operands().front());
+        const Quantization& result = types.front().quantization;
+        require(op.quantizationTrait().rescales() ? !data.quantization == !result
+                                                  : data.quantization == result,
+                "{} does not give {}", data, types.front());
+    }
     for (const Type& result : types) {
         if (result.rank() > limits::kRank) {
             fail(Reason::LimitExceeded, "a tensor has rank {}; the limit is {}", result.rank(),

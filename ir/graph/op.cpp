@@ -125,6 +125,10 @@ Op Op::withOperands(const std::function<Value(Value)>& replace) const {
     return result;
 }
 
+Op Op::withQuantization(const Quantization& quantization) const {
+    return edited(*this, [&](Quantization* field) { *field = quantization; });
+}
+
 Op Op::withRegions(const std::function<Region(const Region&)>& replace) const {
     return edited(*this, [&](Region* region) { *region = replace(*region); });
 }

@@ -27,6 +27,30 @@ struct OpTraits {
     bool pinned = false;
 };
 
+/// How an op computes on quantised types.
+struct QuantizationTrait {
+    enum Kind : std::uint8_t {
+        FloatOnly,
+        Picks,       ///< Each element of the result is one of its data's, so it never rounds.
+        Saturates,   ///< It limits its operand to `range`, as quantising does.
+        SameScale,   ///< It rounds, to the one quantisation that its data and its result share.
+        FreeScale,   ///< Its operands and its result may each have any quantisation.
+        FixedRange,  ///< Its results lie in `range`, which fixes their quantisation.
+        Accumulates, ///< It sums products of `input` and `weight`, and `bias` has the sum's scale.
+    };
+    struct Range {
+        double lo = 0;
+        double hi = 0;
+    };
+
+    Kind kind = FloatOnly;
+    Range range = {};
+    int channelAxis = 0; ///< That of the weight's output channels; -1 for the last.
+
+    /// Whether the result may have another quantisation than the operands.
+    bool rescales() const { return kind == FreeScale || kind == FixedRange || kind == Accumulates; }
+};
+
 struct FieldInfo {
     std::string_view name;
     FieldRef (*access)(void* record);
@@ -40,6 +64,7 @@ struct OpInfo {
     std::shared_ptr<void> (*create)();
     std::shared_ptr<void> (*clone)(const void* record);
     Types (*infer)(const void* record, InferContext& context);
+    QuantizationTrait (*quantizationTrait)(const void* record);
     std::optional<Constant> (*evaluate)(const void* record, std::span<const Constant> operands,
                                         const Type& result);
     std::optional<Dim> (*evaluateDim)(const void* record, std::span<const Dim> operands,
@@ -63,6 +88,7 @@ public:
 
     const OpInfo& info() const { return *info_; }
     const OpTraits& traits() const { return info_->traits; }
+    QuantizationTrait quantizationTrait() const { return info_->quantizationTrait(record()); }
     const void* record() const { return record_.get(); }
 
     template <OpRecord T>
@@ -84,6 +110,8 @@ public:
     std::vector<Region> regions() const;
 
     Op withOperands(const std::function<Value(Value)>& replace) const;
+    /// The op with that quantisation of its result. One without the field follows its data.
+    Op withQuantization(const Quantization& quantization) const;
     Op withRegions(const std::function<Region(const Region&)>& replace) const;
     /// Replaces every Dim in its fields, those within types too.
     Op withDims(const std::function<Dim(const Dim&)>& replace) const;

@@ -42,8 +42,19 @@ Type UnaryOp::infer(InferContext& context) const {
     const bool accepted = kind == UnaryKind::Not
                               ? type.dtype == DType::Bool
                               : isFloat(type.dtype) || (takesIntegers && isInteger(type.dtype));
-    require(accepted && !type.quantization, "the operator does not take {}", type);
+    require(accepted || type.quantization, "the operator does not take {}", type);
     return type;
+}
+
+QuantizationTrait UnaryOp::quantizationTrait() const {
+    switch (kind) {
+    case UnaryKind::Sigmoid:
+        return {QuantizationTrait::FixedRange, {0, 1}};
+    case UnaryKind::Tanh:
+        return {QuantizationTrait::FixedRange, {-1, 1}};
+    default:
+        return {QuantizationTrait::FreeScale};
+    }
 }
 
 Type BinaryOp::infer(InferContext& context) const {
@@ -51,7 +62,12 @@ Type BinaryOp::infer(InferContext& context) const {
     const DType dtype = context.type(lhs).dtype;
     const bool logical = kind == BinaryKind::And || kind == BinaryKind::Or;
     require(logical == (dtype == DType::Bool), "the operator does not take {}", dtype);
-    return {dtype, context.elementwiseShape({lhs, rhs}), quantization};
+    return {dtype, context.elementwiseShape({lhs, rhs})};
+}
+
+QuantizationTrait BinaryOp::quantizationTrait() const {
+    const bool picks = kind == BinaryKind::Min || kind == BinaryKind::Max;
+    return {picks ? QuantizationTrait::Picks : QuantizationTrait::FreeScale};
 }
 
 std::optional<Expr> BinaryOp::fold(Builder& b) const {
@@ -109,6 +125,10 @@ Type ClampOp::infer(InferContext& context) const {
     return type;
 }
 
+QuantizationTrait ClampOp::quantizationTrait() const {
+    return {QuantizationTrait::Saturates, {lo, hi}};
+}
+
 std::optional<Expr> ClampOp::fold(Builder& b) const {
     if (lo == -kInfinity && hi == kInfinity) {
         return b[input];
@@ -120,7 +140,7 @@ std::optional<Expr> ClampOp::fold(Builder& b) const {
 }
 
 Type CastOp::infer(InferContext& context) const {
-    return {dtype, context.type(input).shape, quantization};
+    return {dtype, context.type(input).shape};
 }
 
 std::optional<Expr> CastOp::fold(Builder& b) const {

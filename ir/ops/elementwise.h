@@ -32,13 +32,15 @@ BOOST_DESCRIBE_ENUM(UnaryKind, Abs, Neg, Sign, Floor, Ceil, Round, Exp, Log, Sqr
 struct UnaryOp {
     UnaryKind kind = UnaryKind::Abs;
     Value input;
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "unary", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
     Constant evaluate(Operands operands, const Type& result) const;
     std::optional<Dim> evaluateDim(std::span<const Dim> operands, DType dtype) const;
 };
-BOOST_DESCRIBE_STRUCT(UnaryOp, (), (kind, input))
+BOOST_DESCRIBE_STRUCT(UnaryOp, (), (kind, input, quantization))
 
 /// Div truncates on integers. PRelu is `lhs` where that is positive, otherwise `lhs * rhs`.
 enum class BinaryKind : std::uint8_t {
@@ -63,7 +65,7 @@ struct BinaryOp {
     Value lhs;
     Value rhs;
     Activation activation = Activation::None;
-    Quantization quantization; ///< Of the result, if the operands are quantised.
+    Quantization quantization;
 
     /// Whether it is the bare operation `wanted`.
     bool is(BinaryKind wanted) const {
@@ -72,6 +74,7 @@ struct BinaryOp {
 
     static constexpr OpTraits traits{.name = "binary", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
     std::optional<Constant> evaluate(Operands operands, const Type& result) const;
     std::optional<Dim> evaluateDim(std::span<const Dim> operands, DType dtype) const;
     std::optional<Expr> fold(Builder& b) const;
@@ -117,6 +120,7 @@ struct ClampOp {
 
     static constexpr OpTraits traits{.name = "clamp", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
     Constant evaluate(Operands operands, const Type& result) const;
     std::optional<Expr> fold(Builder& b) const;
 };

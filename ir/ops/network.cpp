@@ -74,7 +74,11 @@ Type ConvOp::infer(InferContext& context) const {
     }
     shape.back() = depthwise ? filter.shape.back() : filter.shape.front();
     checkBias(context, bias, shape.back());
-    return {image.dtype, std::move(shape), quantization};
+    return {image.dtype, std::move(shape)};
+}
+
+QuantizationTrait ConvOp::quantizationTrait() const {
+    return {.kind = QuantizationTrait::Accumulates, .channelAxis = depthwise ? -1 : 0};
 }
 
 Type ConvTransposeOp::infer(InferContext& context) const {
@@ -89,6 +93,7 @@ Type ConvTransposeOp::infer(InferContext& context) const {
         result.shape[axis + 1] = (result.shape[axis + 1] - 1) * window.stride + window.extent();
     }
     result.shape.back() = filter.shape.front();
+    checkBias(context, bias, result.shape.back());
     return result;
 }
 
@@ -102,10 +107,18 @@ Type PoolOp::infer(InferContext& context) const {
     return result;
 }
 
+QuantizationTrait PoolOp::quantizationTrait() const {
+    return {kind == PoolKind::Max ? QuantizationTrait::Picks : QuantizationTrait::SameScale};
+}
+
 Type ResizeOp::infer(InferContext& context) const {
     const Type& image = context.type(input);
     require(spatialRank(image, size) == 2, "expected a 2-D image");
     return image.withShape({image.shape.front(), size[0], size[1], image.shape.back()});
+}
+
+QuantizationTrait ResizeOp::quantizationTrait() const {
+    return {QuantizationTrait::SameScale};
 }
 
 Type DenseOp::infer(InferContext& context) const {
@@ -115,8 +128,7 @@ Type DenseOp::infer(InferContext& context) const {
     require(rows.rank() >= 2 && matrix.rank() == 2, "cannot multiply {} by {}", rows, matrix);
     context.equate(rows.shape.back(), matrix.shape.back(), "the inner sizes");
     checkBias(context, bias, matrix.shape.front());
-    return {rows.dtype, withElement(rows.shape, rows.rank() - 1, matrix.shape.front()),
-            quantization};
+    return {rows.dtype, withElement(rows.shape, rows.rank() - 1, matrix.shape.front())};
 }
 
 Type MatMulOp::infer(InferContext& context) const {

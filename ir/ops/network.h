@@ -30,7 +30,7 @@ struct ConvOp {
     std::int64_t groups = 1;
     bool depthwise = false; ///< One group for each input channel.
     Activation activation = Activation::None;
-    Quantization quantization; ///< Of the result, if the operands are quantised.
+    Quantization quantization;
 
     Window window(int spatialAxis, const Shape& weightShape) const {
         return {weightShape[spatialAxis + 1], strides[spatialAxis], dilations[spatialAxis]};
@@ -38,23 +38,28 @@ struct ConvOp {
 
     static constexpr OpTraits traits{.name = "conv"};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
 };
 BOOST_DESCRIBE_STRUCT(ConvOp, (),
                       (input, weight, bias, strides, dilations, padBefore, padAfter, groups,
                        depthwise, activation, quantization))
 
-/// The full transposed convolution, `(input - 1) * stride + extent` long, with no bias.
+/// The full transposed convolution, `(input - 1) * stride + extent` long.
 struct ConvTransposeOp {
     Value input;
     Value weight; ///< [out, window..., in / groups], not flipped.
+    Value bias;   ///< Optional.
     Ints strides;
     Ints dilations;
     std::int64_t groups = 1;
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "conv_transpose"};
     Type infer(InferContext& context) const;
+    static QuantizationTrait quantizationTrait() { return {QuantizationTrait::Accumulates}; }
 };
-BOOST_DESCRIBE_STRUCT(ConvTransposeOp, (), (input, weight, strides, dilations, groups))
+BOOST_DESCRIBE_STRUCT(ConvTransposeOp, (),
+                      (input, weight, bias, strides, dilations, groups, quantization))
 
 enum class PoolKind : std::uint8_t { Max, Average };
 BOOST_DESCRIBE_ENUM(PoolKind, Max, Average)
@@ -75,6 +80,7 @@ struct PoolOp {
 
     static constexpr OpTraits traits{.name = "pool"};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
 };
 BOOST_DESCRIBE_STRUCT(PoolOp, (), (kind, input, size, strides, dilations, padBefore, padAfter))
 
@@ -90,6 +96,7 @@ struct ResizeOp {
 
     static constexpr OpTraits traits{.name = "resize"};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
 };
 BOOST_DESCRIBE_STRUCT(ResizeOp, (), (input, size, coordinates))
 
@@ -99,10 +106,11 @@ struct DenseOp {
     Value weight; ///< [out, in]
     Value bias;   ///< Optional.
     Activation activation = Activation::None;
-    Quantization quantization; ///< Of the result, if the operands are quantised.
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "dense"};
     Type infer(InferContext& context) const;
+    static QuantizationTrait quantizationTrait() { return {QuantizationTrait::Accumulates}; }
 };
 BOOST_DESCRIBE_STRUCT(DenseOp, (), (input, weight, bias, activation, quantization))
 
@@ -113,10 +121,12 @@ struct MatMulOp {
     Value rhs;
     bool transposeLhs = false;
     bool transposeRhs = false;
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "matmul"};
     Type infer(InferContext& context) const;
+    static QuantizationTrait quantizationTrait() { return {QuantizationTrait::FreeScale}; }
 };
-BOOST_DESCRIBE_STRUCT(MatMulOp, (), (lhs, rhs, transposeLhs, transposeRhs))
+BOOST_DESCRIBE_STRUCT(MatMulOp, (), (lhs, rhs, transposeLhs, transposeRhs, quantization))
 
 } // namespace circlet

@@ -49,7 +49,7 @@ std::optional<Constant> DequantizeOp::evaluate(Operands operands, const Type& re
 Type ReinterpretOp::infer(InferContext& context) const {
     const Type& type = context.type(input);
     require(isInteger(type.dtype), "only integers can be quantised");
-    return {type.dtype, type.shape, quantization};
+    return {type.dtype, type.shape};
 }
 
 std::optional<Expr> ReinterpretOp::fold(Builder& b) const {

@@ -67,8 +67,16 @@ Type ReduceOp::infer(InferContext& context) const {
     return result;
 }
 
+QuantizationTrait ReduceOp::quantizationTrait() const {
+    const bool picks = kind == ReduceKind::Min || kind == ReduceKind::Max;
+    return {picks ? QuantizationTrait::Picks : QuantizationTrait::FreeScale};
+}
+
 std::optional<Expr> ReduceOp::fold(Builder& b) const {
     const Expr x = b[input];
+    if (quantization) {
+        return std::nullopt;
+    }
     if (std::ranges::all_of(axes, [&](std::int64_t axis) { return x.dim(axis) == 1; })) {
         return x;
     }
@@ -113,8 +121,12 @@ Types TopKOp::infer(InferContext& context) const {
 
 Type SoftmaxOp::infer(InferContext& context) const {
     const Type& type = context.typeWithAxis(input, axis);
-    require(isFloat(type.dtype), "the operator does not take {}", type.dtype);
+    require(isFloat(type.dtype) || type.quantization, "the operator does not take {}", type.dtype);
     return type;
+}
+
+QuantizationTrait SoftmaxOp::quantizationTrait() const {
+    return log ? QuantizationTrait{} : QuantizationTrait{QuantizationTrait::FixedRange, {0, 1}};
 }
 
 } // namespace circlet

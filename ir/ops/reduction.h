@@ -13,12 +13,14 @@ struct ReduceOp {
     ReduceKind kind = ReduceKind::Sum;
     Value input;
     Axes axes;
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "reduce", .layout = Layout::FollowsAxes};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
     std::optional<Expr> fold(Builder& b) const;
 };
-BOOST_DESCRIBE_STRUCT(ReduceOp, (), (kind, input, axes))
+BOOST_DESCRIBE_STRUCT(ReduceOp, (), (kind, input, axes, quantization))
 
 /// The position of the first greatest or least element. The axis is dropped.
 struct ArgReduceOp {
@@ -59,10 +61,12 @@ struct SoftmaxOp {
     Value input;
     Axis axis;
     bool log = false;
+    Quantization quantization;
 
     static constexpr OpTraits traits{.name = "softmax", .layout = Layout::KeepsLastAxis};
     Type infer(InferContext& context) const;
+    QuantizationTrait quantizationTrait() const;
 };
-BOOST_DESCRIBE_STRUCT(SoftmaxOp, (), (input, axis, log))
+BOOST_DESCRIBE_STRUCT(SoftmaxOp, (), (input, axis, log, quantization))
 
 } // namespace circlet

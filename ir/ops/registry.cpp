@@ -5,7 +5,11 @@
 //
 //   evaluate(operands, type)   its result for constant operands;
 //   evaluateDim(dims, dtype)   one element of an elementwise result, for symbolic operands;
-//   fold(builder)              a simpler equivalent, which the builder uses in its place.
+//   fold(builder)              a simpler equivalent, which the builder uses in its place;
+//   quantizationTrait()        how it computes on quantised types. An op that moves its data picks,
+//                              and any other is FloatOnly.
+//
+// A field `quantization` is always that of the result, and `infer` need not mention it.
 #include "ir/build/expr.h"
 #include "ir/ops/ops.h"
 
@@ -36,6 +40,25 @@ FieldRef referTo(T& field) {
 }
 
 template <OpRecord T>
+Types inferResults(const T& record, InferContext& context) {
+    Types types{record.infer(context)};
+    if constexpr (requires { record.quantization; }) {
+        types.front().quantization = record.quantization;
+    }
+    return types;
+}
+
+template <OpRecord T>
+QuantizationTrait quantizationTraitOf(const T& record) {
+    if constexpr (requires { &T::quantizationTrait; }) {
+        return record.quantizationTrait();
+    } else {
+        return {T::traits.movedOperands > 0 ? QuantizationTrait::Picks
+                                            : QuantizationTrait::FloatOnly};
+    }
+}
+
+template <OpRecord T>
 OpInfo deriveOpInfo() {
     using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
     static_assert(boost::mp11::mp_size<Members>::value == boost::pfr::tuple_size_v<T>,
@@ -52,7 +75,10 @@ OpInfo deriveOpInfo() {
         return std::make_shared<T>(*static_cast<const T*>(record));
     };
     info.infer = [](const void* record, InferContext& context) {
-        return Types{static_cast<const T*>(record)->infer(context)};
+        return inferResults(*static_cast<const T*>(record), context);
+    };
+    info.quantizationTrait = [](const void* record) {
+        return quantizationTraitOf(*static_cast<const T*>(record));
     };
     if constexpr (requires { &T::evaluate; }) {
         info.evaluate = [](const void* record, std::span<const Constant> operands,

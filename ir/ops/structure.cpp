@@ -9,7 +9,7 @@ Type InputOp::infer(InferContext& /*context*/) const {
 }
 
 Type ConstOp::infer(InferContext& /*context*/) const {
-    return {value.dtype(), toDims(value.shape()), quantization};
+    return {value.dtype(), toDims(value.shape())};
 }
 
 Types PlaceholderOp::infer(InferContext& /*context*/) const {

@@ -69,6 +69,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {WeightRange, Refusal, "weight-range", "Convert without --weights."},
     {KernelLimit, Refusal, "kernel-limit",
      "Bound the dynamic sizes with --dim NAME=LO..HI, or split the operator in the source model."},
+    {FloatOperator, Refusal, "float-operator",
+     "Quantise the operator's operands and result in the source model, cut it off with --inputs or "
+     "--outputs, or convert without --full-integer."},
     {NeedsNarrowing, Refusal, "narrowed-type",
      "Compute this part in float32 or int32 in the source model. If that type holds your values "
      "well enough, convert with --allow narrowed-type."},

@@ -53,6 +53,7 @@ enum class Reason : std::uint8_t {
     FileTooLarge,
     WeightRange,
     KernelLimit,
+    FloatOperator,
     NeedsNarrowing,
     NeedsFixedDraws,
     InternalError,

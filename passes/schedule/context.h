@@ -15,7 +15,8 @@ using NameSet = std::set<std::string, std::less<>>;
 
 /// What the user may choose about the passes.
 struct PassOptions {
-    bool optimize = true; ///< If not, the passes do only what the target needs.
+    bool optimize = true;     ///< If not, the passes do only what the target needs.
+    bool fullInteger = false; ///< Quantise the interface, and refuse any op on floats.
     WeightFormat weights = WeightFormat::F32;
     NameSet disabledRules;
     NameSet onlyRules;               ///< If not empty, no other rule fires.

@@ -43,8 +43,8 @@ Results importConvTranspose(OnnxNode& node) {
     const Expr weight = node.input(1);
     const std::int64_t groups = node.integer("group", 1);
     WindowAttributes window = windowOf(node, weight);
-    Expr y = node.builder().add(ConvTransposeOp{image, transposedFilter(weight, groups),
-                                                window.strides, window.dilations, groups});
+    Expr y = node.builder().add(ConvTransposeOp{
+        image, transposedFilter(weight, groups), {}, window.strides, window.dilations, groups});
 
     const Ints extra = node.integers("output_padding", Ints(window.rank(), 0));
     const Ints requested = node.integers("output_shape", Ints{});

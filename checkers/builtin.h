@@ -18,6 +18,7 @@
     X(Conv2D, "CONV_2D", 3)                                                                        \
     X(Cos, "COS", 108)                                                                             \
     X(CumSum, "CUMSUM", 128)                                                                       \
+    X(DepthToSpace, "DEPTH_TO_SPACE", 5)                                                           \
     X(DepthwiseConv2D, "DEPTHWISE_CONV_2D", 4)                                                     \
     X(Dequantize, "DEQUANTIZE", 6)                                                                 \
     X(Div, "DIV", 42)                                                                              \
@@ -48,6 +49,7 @@
     X(MaxPool2D, "MAX_POOL_2D", 17)                                                                \
     X(Mean, "MEAN", 40)                                                                            \
     X(Minimum, "MINIMUM", 57)                                                                      \
+    X(MirrorPad, "MIRROR_PAD", 100)                                                                \
     X(Mul, "MUL", 18)                                                                              \
     X(Neg, "NEG", 59)                                                                              \
     X(NotEqual, "NOT_EQUAL", 72)                                                                   \
@@ -68,6 +70,7 @@
     X(ReluN1To1, "RELU_N1_TO_1", 20)                                                               \
     X(Reshape, "RESHAPE", 22)                                                                      \
     X(ResizeBilinear, "RESIZE_BILINEAR", 23)                                                       \
+    X(ResizeNearestNeighbor, "RESIZE_NEAREST_NEIGHBOR", 97)                                        \
     X(RmsNorm, "RMS_NORM", -6)                                                                     \
     X(Round, "ROUND", 116)                                                                         \
     X(Rsqrt, "RSQRT", 76)                                                                          \
@@ -77,6 +80,7 @@
     X(Sin, "SIN", 66)                                                                              \
     X(Slice, "SLICE", 65)                                                                          \
     X(Softmax, "SOFTMAX", 25)                                                                      \
+    X(SpaceToDepth, "SPACE_TO_DEPTH", 26)                                                          \
     X(Sqrt, "SQRT", 75)                                                                            \
     X(StridedSlice, "STRIDED_SLICE", 45)                                                           \
     X(Sub, "SUB", 41)                                                                              \

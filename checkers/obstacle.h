@@ -18,6 +18,7 @@
     X(RankTooLow, "rank-too-low", NoKernel)                                                        \
     X(Broadcast, "broadcast", NoKernel)                                                            \
     X(AxisNotLast, "axis-not-last", AxisNotLast)                                                   \
+    X(ChannelOrder, "channel-order", NoKernel)                                                     \
     X(AxisSize, "axis-size", KernelLimit)                                                          \
     /* Windows. */                                                                                 \
     X(SpatialRank, "spatial-rank", SpatialRank)                                                    \
@@ -27,6 +28,7 @@
     X(Dilation, "dilation", Dilation)                                                              \
     X(LongStride, "long-stride", KernelLimit)                                                      \
     X(LargeWindow, "large-window", KernelLimit)                                                    \
+    X(RoundedPositions, "rounded-positions", KernelLimit)                                          \
     /* Amounts. */                                                                                 \
     X(LongSum, "long-sum", KernelLimit)                                                            \
     X(LongSlice, "long-slice", KernelLimit)                                                        \

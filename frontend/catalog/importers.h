@@ -26,10 +26,17 @@ struct Importer {
     Results (*import)(OnnxNode& node); ///< Null in a row that only states limits.
     std::string_view domain = "";
     std::string_view limits = ""; ///< What is refused, as `circlet ops` and the manual say it.
+    bool learned = false;         ///< See Origin::learned.
 };
 
 inline Importer limited(Importer row, std::string_view limits) {
     row.limits = limits;
+    return row;
+}
+
+/// For an op whose constants are learned weights, which `--weights` may round.
+inline Importer layer(Importer row) {
+    row.learned = true;
     return row;
 }
 
@@ -82,6 +89,7 @@ bool isRedefined(std::string_view domain, std::string_view op, std::int64_t opse
 const Importer* findImporter(std::string_view domain, std::string_view op, std::int64_t opset);
 /// What an operator's importer refuses; empty if nothing of note.
 std::string_view limitsOf(std::string_view domain, std::string_view op);
+bool isLayer(std::string_view domain, std::string_view op);
 /// Nothing for a domain that circlet does not know.
 std::optional<std::int64_t> newestOpset(std::string_view domain);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/ops/composite.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/movement.h"
@@ -29,6 +30,7 @@
     X(CopyOp) \
     X(CumSumOp) \
     X(DenseOp) \
+    X(DepthToSpaceOp) \
     X(DequantizeOp) \
     X(PackedWeightOp) \
     X(GatherOp) \
@@ -38,6 +40,7 @@
     X(IotaOp) \
     X(MakeDynamicOp) \
     X(MatMulOp) \
+    X(MirrorPadOp) \
     X(PadOp) \
     X(PlaceholderOp) \
     X(PoolOp) \
@@ -45,6 +48,7 @@
     X(RandomOp) \
     X(ReduceOp) \
     X(ReshapeOp) \
+    X(ResizeNearestOp) \
     X(ResizeOp) \
     X(ReinterpretOp) \
     X(RmsNormOp) \
@@ -53,9 +57,11 @@
     X(ShapeOfOp) \
     X(SliceOp) \
     X(SoftmaxOp) \
+    X(SpaceToDepthOp) \
     X(TopKOp) \
     X(TransposeOp) \
     X(UnaryOp) \
+    X(UpdateCacheOp) \
     X(UpdateSliceOp) \
     X(WhileOp)
 // clang-format on

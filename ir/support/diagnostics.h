@@ -15,6 +15,8 @@ struct Origin {
     std::string modulePath; ///< The exporter's module path, such as `encoder/layer.0/attention`.
     int position = 0;       ///< In the file; it orders diagnostics.
     bool guessed = false;   ///< Its operand types are guesses, made after an earlier refusal.
+    /// Its constants are a layer's weights, not exact mathematics such as a Fourier basis.
+    bool learned = false;
 };
 using OriginPtr = std::shared_ptr<const Origin>;
 

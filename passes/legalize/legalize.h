@@ -6,6 +6,7 @@
 namespace circlet::passes {
 
 // One table for each file in this folder.
+Rules compositeRemedies();
 Rules controlFlowRemedies();
 Rules convolutionRemedies();
 Rules elementwiseRemedies();

@@ -45,7 +45,8 @@ public:
     const Type& type() const { return root_.types.front(); }
     const checkers::Target& target() const { return target_; }
 
-    bool hasOneUse(const Expr& x) const { return patch_.useCount(x.definition().node) == 1; }
+    int useCount(const Expr& x) const { return patch_.useCount(x.definition().node); }
+    bool hasOneUse(const Expr& x) const { return useCount(x) == 1; }
     /// Why the target cannot run the op that produces `x`, if it cannot.
     std::optional<checkers::Rejection> rejectionOf(const Expr& x) const;
     bool accepts(const Expr& x) const { return !rejectionOf(x); }

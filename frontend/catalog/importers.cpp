@@ -99,6 +99,11 @@ std::string_view limitsOf(std::string_view domain, std::string_view op) {
     return row ? row->limits : "";
 }
 
+bool isLayer(std::string_view domain, std::string_view op) {
+    const Importer* row = latestRow(domain, op, std::numeric_limits<std::int64_t>::max());
+    return row && row->learned;
+}
+
 std::optional<std::int64_t> newestOpset(std::string_view domain) {
     const auto* found = std::ranges::find(kDomains, domain, &Domain::name);
     return found != kDomains.end() ? std::optional(found->newestOpset) : std::nullopt;

@@ -371,6 +371,7 @@ OriginPtr GraphImporter::originOf(const onnx::NodeProto& node, const NameScope& 
         return scope.expanding;
     }
     Origin source{.node = node.name(), .op = node.op_type(), .position = budget_.spent()};
+    source.learned = isLayer(canonicalDomain(node.domain()), node.op_type());
     if (source.node.empty() && node.output_size() > 0) {
         source.node = node.output(0);
     }

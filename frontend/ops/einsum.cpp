@@ -217,7 +217,7 @@ Results importEinsum(OnnxNode& node) {
 } // namespace
 
 Importers einsumImporters() {
-    return {{"Einsum", 12, importEinsum}};
+    return {layer({"Einsum", 12, importEinsum})};
 }
 
 } // namespace circlet::frontend

@@ -88,10 +88,10 @@ Results importDet(OnnxNode& node) {
 Importers matrixImporters() {
     return {
         {"Det", 11, importDet},
-        {"Gemm", 1, importGemm},
-        limited({"Gemm", 29, importGemm}, "On integers, alpha and beta must be whole."),
+        layer({"Gemm", 1, importGemm}),
+        limited(layer({"Gemm", 29, importGemm}), "On integers, alpha and beta must be whole."),
         {"GroupedMatMul", 29, importGroupedMatMul},
-        {"MatMul", 1, importMatMul},
+        layer({"MatMul", 1, importMatMul}),
     };
 }
 

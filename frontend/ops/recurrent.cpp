@@ -294,9 +294,9 @@ Results importLstm(OnnxNode& node) {
 
 Importers recurrentImporters() {
     return {
-        {"GRU", 1, importGru},
-        {"LSTM", 1, importLstm<false>},
-        {"RNN", 1, importRnn},
+        layer({"GRU", 1, importGru}),
+        layer({"LSTM", 1, importLstm<false>}),
+        layer({"RNN", 1, importRnn}),
         {"DynamicQuantizeLSTM", 1, importLstm<true>, kMicrosoftDomain},
     };
 }

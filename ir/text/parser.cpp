@@ -215,6 +215,8 @@ private:
                 origin.position = static_cast<int>(in_.integer());
             } else if (field == "guessed") {
                 read(origin.guessed);
+            } else if (field == "learned") {
+                read(origin.learned);
             } else {
                 in_.error("an origin has no field '" + field + "'");
             }

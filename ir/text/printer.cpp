@@ -53,6 +53,9 @@ std::string originText(const Origin& origin) {
     if (origin.position != 0) {
         fields.push_back(fmt::format("position={}", origin.position));
     }
+    if (origin.learned) {
+        fields.emplace_back("learned=true");
+    }
     if (origin.guessed) {
         fields.emplace_back("guessed=true");
     }

@@ -5,7 +5,6 @@
 #include "passes/weights/scaled_results.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
@@ -15,12 +14,6 @@ namespace {
 /// Below these sizes the scales and the further operators cost what compression saves.
 constexpr std::int64_t kLeastElements = 1024;
 constexpr std::int64_t kLeastRowLength = 8;
-
-/// The ONNX ops whose weights are learned. The products and lookups that other ops turn into hold
-/// exact mathematics, such as a Fourier basis or the nodes of a tree.
-constexpr auto kLayers = std::to_array<std::string_view>(
-    {"Attention", "Conv", "ConvTranspose", "Einsum", "EmbedLayerNormalization", "FusedConv",
-     "FusedGemm", "FusedMatMul", "GRU", "Gather", "Gemm", "LSTM", "MatMul", "MatMulNBits", "RNN"});
 
 /// Weights that the file would dequantise on every run, as a constant.
 std::optional<Expr> dequantized(const Expr& x) {
@@ -222,7 +215,7 @@ const Constant* compressedBytes(const Op& op) {
 Rule compressionRule(WeightFormat format, const WeightLog& log) {
     const auto compress = [format, log](const Op& op, Rewriter& r) -> Outcome {
         const OriginPtr& origin = r.root().origin;
-        if (!origin || std::ranges::find(kLayers, origin->op) == kLayers.end()) {
+        if (!origin || !origin->learned) {
             return std::nullopt;
         }
         return Compressor(r, format, log).compress(op);

@@ -161,8 +161,8 @@ constexpr std::string_view kPlainAttention = "No do_rotary or past_present_share
 
 Importers attentionImporters() {
     return {
-        limited({"Attention", 23, importStandardAttention}, "The scale is not 0."),
-        limited({"Attention", 1, importAttention, kMicrosoftDomain}, kPlainAttention),
+        limited(layer({"Attention", 23, importStandardAttention}), "The scale is not 0."),
+        limited(layer({"Attention", 1, importAttention, kMicrosoftDomain}), kPlainAttention),
         limited({"GroupQueryAttention", 1, importGroupQueryAttention, kMicrosoftDomain},
                 "No quantised or windowed cache."),
         limited({"MultiHeadAttention", 1, importMultiHeadAttention, kMicrosoftDomain},

@@ -80,8 +80,8 @@ Results importConvTranspose(OnnxNode& node) {
 Importers convolutionImporters() {
     return {
         limited({"CausalConvWithState", 27, nullptr}, "No dilation."),
-        {"Conv", 1, importConv},
-        {"ConvTranspose", 1, importConvTranspose},
+        layer({"Conv", 1, importConv}),
+        layer({"ConvTranspose", 1, importConvTranspose}),
     };
 }
 

@@ -106,7 +106,7 @@ Results importFlatteningHardmax(OnnxNode& node) {
 
 Importers gatherImporters() {
     return {
-        {"Gather", 1, importGather},
+        layer({"Gather", 1, importGather}),
         {"GatherElements", 11, importGatherElements},
         {"GatherND", 11, importGatherND},
         {"Hardmax", 1, importFlatteningHardmax},

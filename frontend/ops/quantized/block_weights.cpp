@@ -93,7 +93,7 @@ Importers blockWeightImporters() {
     return {
         limited({"GatherBlockQuantized", 1, importGatherBlockQuantized, kMicrosoftDomain},
                 "The blocks do not lie along the gathered axis."),
-        limited({"MatMulNBits", 1, importMatMulNBits, kMicrosoftDomain},
+        limited(layer({"MatMulNBits", 1, importMatMulNBits, kMicrosoftDomain}),
                 "Constant weights of 2, 4 or 8 bits. No g_idx."),
     };
 }

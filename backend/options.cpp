@@ -65,6 +65,11 @@ OptionsTable resizeOptions(Out& out, const ResizeOp& op) {
                                                op.coordinates == Coordinates::HalfPixel);
 }
 
+OptionsTable resizeOptions(Out& out, const ResizeNearestOp& op) {
+    return circle::CreateResizeNearestNeighborOptions(
+        out, op.coordinates == Coordinates::AlignCorners, op.coordinates == Coordinates::HalfPixel);
+}
+
 OptionsTable reshapeOptions(Out& out, const checkers::Kernel& kernel) {
     std::vector<std::int32_t> shape;
     if (const auto* sizes = std::get_if<checkers::Sizes>(&kernel.operands.back());
@@ -128,6 +133,16 @@ OptionsTable writeOptions(Out& out, const Candidate& selected, std::span<const i
         return circle::CreateConcatenationOptions(out, op.as<ConcatOp>()->axis);
     case Builtin::Gather:
         return circle::CreateGatherOptions(out, op.as<GatherOp>()->axis);
+    case Builtin::MirrorPad:
+        return CreateMirrorPadOptions(out, circle::MirrorPadMode::REFLECT);
+    case Builtin::ResizeNearestNeighbor:
+        return resizeOptions(out, *op.as<ResizeNearestOp>());
+    case Builtin::DepthToSpace:
+        return circle::CreateDepthToSpaceOptions(out,
+                                                 static_cast<int>(op.as<DepthToSpaceOp>()->block));
+    case Builtin::SpaceToDepth:
+        return circle::CreateSpaceToDepthOptions(out,
+                                                 static_cast<int>(op.as<SpaceToDepthOp>()->block));
     case Builtin::StridedSlice:
         return circle::CreateStridedSliceOptions(out);
     case Builtin::Shape:

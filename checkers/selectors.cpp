@@ -240,12 +240,17 @@ Choices choose(const ConcatOp& op, const GraphView& /*graph*/) {
     return onValues(Concatenation, op.inputs);
 }
 
-Choices choose(const PadOp& op, const GraphView& graph) {
-    Sizes paddings{"paddings", {}, Ints{std::ssize(op.before), 2}};
-    for (std::size_t axis = 0; axis < op.before.size(); ++axis) {
-        paddings.values.push_back(op.before[axis]);
-        paddings.values.push_back(op.after[axis]);
+Sizes paddingsOf(const Dims& before, const Dims& after) {
+    Sizes paddings{"paddings", {}, Ints{std::ssize(before), 2}};
+    for (std::size_t axis = 0; axis < before.size(); ++axis) {
+        paddings.values.push_back(before[axis]);
+        paddings.values.push_back(after[axis]);
     }
+    return paddings;
+}
+
+Choices choose(const PadOp& op, const GraphView& graph) {
+    const Sizes paddings = paddingsOf(op.before, op.after);
     const auto* fill = graph.producer<ConstOp>(op.fill);
     if (fill && fill->value.uniformValue() ==
                     (fill->quantization ? fill->quantization.zeroPoints.front() : 0)) {
@@ -260,6 +265,22 @@ Choices choose(const GatherOp& op, const GraphView& /*graph*/) {
 
 Choices choose(const UpdateSliceOp& op, const GraphView& /*graph*/) {
     return only(DynamicUpdateSlice, {op.input, op.update, op.start});
+}
+
+Choices choose(const MirrorPadOp& op, const GraphView& /*graph*/) {
+    return only(MirrorPad, {op.input, paddingsOf(op.before, op.after)});
+}
+
+Choices choose(const ResizeNearestOp& op, const GraphView& /*graph*/) {
+    return only(ResizeNearestNeighbor, {op.input, Sizes{"size", op.size}});
+}
+
+Choices choose(const DepthToSpaceOp& op, const GraphView& /*graph*/) {
+    return only(DepthToSpace, {op.input});
+}
+
+Choices choose(const SpaceToDepthOp& op, const GraphView& /*graph*/) {
+    return only(SpaceToDepth, {op.input});
 }
 
 // Along axes

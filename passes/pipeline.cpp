@@ -13,6 +13,7 @@
 #include "passes/quantize/quantize.h"
 #include "passes/schedule/statistics.h"
 #include "passes/simplify/divisions.h"
+#include "passes/simplify/pixel_shuffles.h"
 #include "passes/simplify/simplify.h"
 #include "passes/sizes/infer_shapes.h"
 #include "passes/sizes/lower_shapes.h"
@@ -40,6 +41,8 @@ constexpr auto kPrepare = std::to_array<Pass>({
 constexpr auto kOptimize = std::to_array<Pass>({
     {"relax-divisions", relaxDivisions, "Turns divisions into products where that is safe",
      divisionRules},
+    {"fold-pixel-shuffles", foldPixelShuffles,
+     "Moves the channel order of pixel shuffles into weights", pixelShuffleRules},
     {"simplify", simplify, "Folds and merges ops", simplifications},
     // What makes transposes comes before the layout, which removes them.
     {"legalize-structure", legalizeStructure, "Applies the remedies that move axes",

@@ -135,6 +135,12 @@ bool worksAlong(int axis, const Node& node, const GraphView& graph) {
     if (const auto* pad = op.as<PadOp>()) {
         return pad->pads(axis);
     }
+    if (const auto* pad = op.as<MirrorPadOp>()) {
+        return pad->pads(axis);
+    }
+    if (op.is<ResizeNearestOp>() || op.is<DepthToSpaceOp>() || op.is<SpaceToDepthOp>()) {
+        return graph.type(op.operands().front()).shape[axis] != node.types.front().shape[axis];
+    }
     bool isNamed = false;
     op.readFields([&](std::string_view, FieldRef field) {
         const auto* one = std::get_if<Axis*>(&field);

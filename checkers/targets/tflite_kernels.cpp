@@ -1,5 +1,6 @@
 #include "checkers/targets/tflite_kernels.h"
 
+#include "checkers/targets/composite_kernels.h"
 #include "checkers/targets/vocabulary.h"
 #include "ir/ops/ops.h"
 
@@ -55,6 +56,16 @@ void addMovement(Target& t) {
     t.support({Pad, PadV2}, numbers && rankAtMost(4));
 }
 
+/// The types come last: the other limits are judged before the layout, when types may yet change.
+void addComposites(Target& t) {
+    const Predicate narrow = types({f32, i32, qu8, qi8}) && perTensorQuantization();
+    const Predicate numbers = types({i64}) || narrow;
+    t.support({ResizeNearestNeighbor}, findsTheNearestPixels() && narrow);
+    t.support({DepthToSpace, SpaceToDepth}, blocksAreDcr() && numbers);
+    t.support({MirrorPad},
+              staticSizes() && reflectsOnce() && rankAtMost(kMaxTfLiteRank) && numbers);
+}
+
 void addReductions(Target& t) {
     t.support({Mean, Softmax, LogSoftmax}, types({f32}) && rankAtMost(kMaxTfLiteRank));
     t.support({Sum, ReduceMax, ReduceMin, ReduceProd, CumSum, TopKV2},
@@ -83,6 +94,7 @@ Target tfLiteTarget(std::string_view name, const Format& format) {
     };
     addElementwise(target);
     addMovement(target);
+    addComposites(target);
     addReductions(target);
     addLayers(target);
     target.support({If, While}, anything());

@@ -2,6 +2,7 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/graph/sizes.h"
 #include "ir/build/control_flow.h"
+#include "ir/ops/composite.h"
 #include "ir/symbolic/emptiness.h"
 
 #include <algorithm>
@@ -164,35 +165,15 @@ Results importTile(OnnxNode& node) {
     return reshape(broadcastTo(reshape(x, spaced), repeated), result);
 }
 
-Dim blockSize(OnnxNode& node, const Expr& image) {
-    const std::int64_t size = node.integer("blocksize");
-    require(image.rank() == 4 && size > 0, "expected a 2-D image and a positive block size");
-    return size;
-}
-
-Results importDepthToSpace(OnnxNode& node) {
+/// DepthToSpace and SpaceToDepth.
+template <OpRecord Blocks>
+Results importBlockMove(OnnxNode& node) {
     const Expr x = node.input(0);
-    const Dim block = blockSize(node, x);
-    const Dim depth = floorDiv(x.dim(1), block * block);
-    const bool depthFirst = node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
-    const Expr blocks =
-        depthFirst ? transpose(reshape(x, {x.dim(0), depth, block, block, x.dim(2), x.dim(3)}),
-                               {{0, 1, 4, 2, 5, 3}})
-                   : transpose(reshape(x, {x.dim(0), block, block, depth, x.dim(2), x.dim(3)}),
-                               {{0, 3, 4, 1, 5, 2}});
-    return reshape(blocks, {x.dim(0), depth, x.dim(2) * block, x.dim(3) * block});
-}
-
-Results importSpaceToDepth(OnnxNode& node) {
-    const Expr x = node.input(0);
-    const Dim block = blockSize(node, x);
-    const Dim height = floorDiv(x.dim(2), block);
-    const Dim width = floorDiv(x.dim(3), block);
-    const Ints order =
-        node.choice<Ints>("mode", {{"DCR", {0, 3, 5, 1, 2, 4}}, {"CRD", {0, 1, 3, 5, 2, 4}}});
-    const Expr blocks =
-        transpose(reshape(x, {x.dim(0), x.dim(1), height, block, width, block}), {order});
-    return reshape(blocks, {x.dim(0), x.dim(1) * block * block, height, width});
+    const std::int64_t block = node.integer("blocksize");
+    require(x.rank() == 4 && block > 0, "expected a 2-D image and a positive block size");
+    const auto order =
+        node.choice<BlockOrder>("mode", {{"DCR", BlockOrder::DCR}, {"CRD", BlockOrder::CRD}});
+    return moveAxis(node.builder().add(Blocks{moveAxis(x, 1, -1), block, order}), -1, 1);
 }
 
 constexpr std::string_view kConstantAxes = "The axes must be constants.";
@@ -201,14 +182,14 @@ constexpr std::string_view kConstantAxes = "The axes must be constants.";
 
 Importers shapeImporters() {
     return {
-        {"DepthToSpace", 1, importDepthToSpace},
+        {"DepthToSpace", 1, importBlockMove<DepthToSpaceOp>},
         {"Expand", 8, importExpand},
         {"Flatten", 1, importFlatten},
         {"Identity", 1, importIdentity},
         {"Reshape", 1, importReshape},
         {"Shape", 1, importShape},
         {"Size", 1, importSize},
-        {"SpaceToDepth", 1, importSpaceToDepth},
+        {"SpaceToDepth", 1, importBlockMove<SpaceToDepthOp>},
         limited({"Squeeze", 1, importSqueeze}, kConstantAxes),
         {"Tile", 6, importTile},
         {"Transpose", 1, importTranspose},

@@ -225,9 +225,9 @@ Type UpdateCacheOp::infer(InferContext& context) const {
         size = index == axis ? length
                              : context.equate(size, written.shape[index], "sizes beside the axis");
     }
-    const Dim& count = positions.shape.front();
-    require(!provablyDifferent(count, 1) || !provablyDifferent(count, result.shape.front()),
-            "expected a position for each of the batch, not {}", positions);
+    if (positions.shape.front() != 1) {
+        context.equate(positions.shape.front(), result.shape.front(), "the starts and the batch");
+    }
     return result;
 }
 

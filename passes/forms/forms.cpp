@@ -37,7 +37,8 @@ Rule whereFaster(Rule form, const Placement* placement) {
 } // namespace
 
 Rules allForms() {
-    return concatenated(concatenated(convolutionForms(), elementwiseForms()), reductionForms());
+    return concatenated(concatenated(convolutionForms(), elementwiseForms()),
+                        concatenated(movementForms(), reductionForms()));
 }
 
 Graph chooseForms(Graph graph, const PassContext& context) {

@@ -2,8 +2,8 @@
 
 #include "ir/build/expr.h"
 #include "ir/build/rebuild.h"
+#include "ir/ops/composite.h"
 #include "ir/ops/movement.h"
-#include "ir/ops/network.h"
 #include "ir/ops/structure.h"
 #include "ir/support/error.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kImageRank = 4;
 
-/// The axis that some convolution or pool takes for the channels, by node, or -1 if none does.
+/// The axis that some op on images takes for the channels, by node, or -1 if none does.
 class ChannelAxes {
 public:
     explicit ChannelAxes(const Graph& graph) : graph_(graph), axes_(graph.size(), -1) {
@@ -29,8 +29,10 @@ public:
     bool isLast(Value value) const { return axes_[value.node] == kImageRank - 1; }
 
 private:
-    static bool slidesWindow(const Op& op) {
-        return op.is<ConvOp>() || op.is<ConvTransposeOp>() || op.is<PoolOp>() || op.is<ResizeOp>();
+    static bool takesImage(const Op& op) {
+        return op.is<ConvOp>() || op.is<ConvTransposeOp>() || op.is<PoolOp>() ||
+               op.is<ResizeOp>() || op.is<ResizeNearestOp>() || op.is<DepthToSpaceOp>() ||
+               op.is<SpaceToDepthOp>();
     }
 
     /// The operands whose axes the node keeps, and the order that it puts them in.
@@ -45,7 +47,7 @@ private:
     }
 
     void passForwards(NodeId id) {
-        if (const Node& node = graph_.node(id); slidesWindow(node.op)) {
+        if (const Node& node = graph_.node(id); takesImage(node.op)) {
             axes_[id] = axes_[node.op.operands().front().node] = node.types.front().rank() - 1;
             return;
         }

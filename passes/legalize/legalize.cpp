@@ -5,7 +5,9 @@
 
 namespace circlet::passes {
 
-Rules allRemedies() {
+namespace {
+
+Rules generalRemedies() {
     Rules remedies;
     // The remedies for single ops come before the families that apply to any.
     for (const auto family : {
@@ -33,6 +35,12 @@ Rules allRemedies() {
     return remedies;
 }
 
+} // namespace
+
+Rules allRemedies() {
+    return concatenated(compositeRemedies(), generalRemedies());
+}
+
 bool isStructural(Obstacle obstacle) {
     using enum Obstacle;
     return obstacle == AxisNotLast || obstacle == SpatialRank || obstacle == ExplicitPadding ||
@@ -40,7 +48,7 @@ bool isStructural(Obstacle obstacle) {
 }
 
 Rules structuralRemedies() {
-    Rules remedies = allRemedies();
+    Rules remedies = generalRemedies();
     for (Rule& remedy : remedies) {
         // A transposed convolution becomes a plain one between reshapes and transposes.
         if (remedy.rewrite.rootOps != std::vector{&opInfo<ConvTransposeOp>()}) {
@@ -48,6 +56,11 @@ Rules structuralRemedies() {
         }
     }
     std::erase_if(remedies, [](const Rule& remedy) { return remedy.obstacles.empty(); });
+    // These make transposes too. Only the types are not final yet.
+    for (Rule& remedy : compositeRemedies()) {
+        std::erase(remedy.obstacles, Obstacle::KernelType);
+        remedies.push_back(std::move(remedy));
+    }
     return remedies;
 }
 

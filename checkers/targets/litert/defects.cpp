@@ -39,6 +39,7 @@ void avoidEmptyOperandsOfLitert(Target& target) {
         imageIsNeverFedEmpty());
     // It merges a Pad into the convolution after it, which then gets the empty image.
     target.require({Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
+    target.require({DepthToSpace, SpaceToDepth}, dataIsNeverEmpty());
     target.require({BatchMatMul}, operandsAreNeverEmpty(0));
     target.require({FullyConnected}, biasMeetsAProduct());
 }

@@ -1,5 +1,6 @@
 // LiteRT 2, with builtin operators only. An operator may run in the default delegate (XNNPACK) or
 // in the builtin kernel, so the table holds what both compute correctly.
+#include "checkers/cost.h"
 #include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/litert/litert.h"
 #include "checkers/targets/tflite_kernels.h"
@@ -59,7 +60,8 @@ void addOwnKernels(Target& t) {
     // With one axis more, these run in LiteRT's own kernels, which lack the delegate's defects.
     t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxTfLiteRank + 1));
     t.support({RandomUniform}, anything());
-    t.support({DynamicUpdateSlice}, types({f32, i32, i64, boolean}) && rankAtMost(kMaxTfLiteRank));
+    t.support({DynamicUpdateSlice}, types({f32, i32, i64, boolean, qu8, qi8}) &&
+                                        perTensorQuantization() && rankAtMost(kMaxTfLiteRank));
     t.support({ReduceAll}, rankAtMost(kMaxTfLiteRank));
 
     const Predicate layerTypes = types({f32, qu8, qi8});
@@ -80,11 +82,22 @@ void addKernelLimits(Target& t) {
     t.require({Slice}, sliceIsKnownEarly());
 }
 
+/// MIRROR_PAD divides for each element and axis. A small one takes a few milliseconds at most, and
+/// is left for the delegates that have it.
+Costs litertCosts() {
+    const auto isLarge = [](const Candidate& candidate) {
+        constexpr double kFewElements = 1 << 18;
+        return nominalElements(candidate.node.types.front()) > kFewElements;
+    };
+    return {.rates = {{MirrorPad, 16, isLarge}}};
+}
+
 } // namespace
 
 Target litertTarget(const Defects& defects) {
     Target target = tfLiteTarget("litert", kTfLiteFormat);
     target.weightFormats = {WeightFormat::F16, WeightFormat::Int8};
+    target.costs = litertCosts();
     target.defects = defects;
     target.floatDefects = litertFloatDefects();
     target.notes = {"Convolutions and matrix products assume finite values."};

@@ -50,6 +50,14 @@ Predicate branchShapesAgree() {
         });
 }
 
+Predicate withoutHalfPixels() {
+    return checkOp<ResizeNearestOp>(Obstacle::RoundedPositions,
+                                    "loses half_pixel_centers on import",
+                                    [](const ResizeNearestOp& op, const Candidate&) {
+                                        return op.coordinates != Coordinates::HalfPixel;
+                                    });
+}
+
 void addOwnKernels(Target& t) {
     t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxTfLiteRank));
     t.support({Rsqrt}, types({f32}));
@@ -67,6 +75,11 @@ void addImporterLimits(Target& t) {
     // Its shape inference reads these operands.
     t.require({Slice, StridedSlice, Pad, PadV2, ResizeBilinear, TopKV2, TransposeConv},
               staticSizes());
+    // It infers 0 for a dynamic size of these.
+    t.require({DepthToSpace, SpaceToDepth, MirrorPad}, staticShapes());
+    t.require({ResizeNearestNeighbor}, staticSizes() && withoutHalfPixels());
+    t.require({DepthToSpace, SpaceToDepth, MirrorPad, ResizeNearestNeighbor},
+              rankAtMost(4) && types({f32, qu8}));
     t.require({If}, branchesHaveOperands() && branchShapesAgree());
     t.require(t.builtins(), weightsAreUnder4GiB());
 }

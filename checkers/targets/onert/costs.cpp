@@ -94,6 +94,7 @@ Costs onertCosts() {
                 {Div, 45},
                 {Pow, 60},
                 {LeakyRelu, 27},
+                {SelectV2, 5},
                 {Mean, 30},
                 {Softmax, 10, hasRank(4, 4)},
                 {Softmax, 23, hasRank(0, 2)},

@@ -112,7 +112,7 @@ void avoidEmptyOperands(Target& t) {
 /// If an operand is allocated during the run, the kernel must allocate its result then too.
 void avoidDeferredOperands(Target& t) {
     // These kernels never do.
-    t.require({TopKV2, LogSoftmax}, allocatedEarly(0));
+    t.require({TopKV2, LogSoftmax, DepthToSpace, SpaceToDepth}, allocatedEarly(0));
     // These look only at their first operand, or their first two, to decide.
     t.require({DynamicUpdateSlice}, allocatedEarly(1) || firstOperandIsAllocatedLate());
     t.require({Conv2D, DepthwiseConv2D, FullyConnected},

@@ -1,5 +1,6 @@
 // The cpu backend of onert 0.2. The table holds what its kernels compute *correctly*: many of the
 // cases that it leaves out load and run, and give wrong numbers.
+#include "checkers/targets/composite_kernels.h"
 #include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/onert/onert.h"
 #include "checkers/targets/vocabulary.h"
@@ -172,7 +173,9 @@ void addMovement(Target& t) {
     t.support({Gather}, types({f32, i32, boolean, qu8}) && rankAtMost(6));
     t.support({Pad}, types({f32, qu8}) && rankAtMost(4));
     t.support({PadV2}, types({f32, qu8}) && rankAtMost(4) && staticSizes());
-    t.support({DynamicUpdateSlice}, types({f32}) && rankAtMost(6));
+    // They keep the shape that the file declares.
+    t.support({DepthToSpace, SpaceToDepth}, staticShapes() && blocksAreDcr() && types({f32, qu8}));
+    t.support({DynamicUpdateSlice}, types({f32, qu8}) && rankAtMost(6));
     t.support({Range}, anything());
 }
 

@@ -2,6 +2,8 @@
 // may grow with each step, or be a buffer of a fixed size.
 #include "frontend/ops/attention/heads.h"
 
+#include "ir/ops/composite.h"
+
 #include <cfloat>
 
 namespace circlet::frontend {
@@ -50,18 +52,9 @@ Expr rotaryPositions(const std::optional<Expr>& given, const Step& step) {
 /// The valid part of `past`, then `fresh`, then zeros.
 Expr updatedCache(const std::optional<Expr>& past, const Expr& fresh, const Step& step) {
     Builder& b = fresh.builder();
-    const Expr zeros = filled(b, fresh.dtype(), withElement(fresh.shape(), 2, 1), 0);
-    const Expr source = past ? concat({*past, fresh, zeros}, 2) : concat({fresh, zeros}, 2);
-    const Dim& length = source.dim(2);
-    const Dim pastLength = past ? past->dim(2) : Dim(0);
-    const Expr isFresh = cast(lessEqual(step.begins, step.slots), DType::I32);
-    const Expr rows = minimum(step.slots + isFresh * (pastLength - step.begins), length - 1);
-
-    const Dim& batch = fresh.dim(0);
-    const Dim& heads = fresh.dim(1);
-    const Expr firstRows = reshape(iota(b, DType::I32, batch * heads) * length, {batch, heads, 1});
-    const Expr table = reshape(source, {batch * heads * length, fresh.dim(3)});
-    return gather(table, firstRows + unsqueeze(rows, 1), 0);
+    const Expr cache = past ? *past : filled(b, fresh.dtype(), withElement(fresh.shape(), 2, 0), 0);
+    const Expr starts = squeeze(step.begins, 1);
+    return b.add(UpdateCacheOp{cache, fresh, starts, 2, step.capacity, CacheMode::Append});
 }
 
 /// [batch, 1, sequence, capacity]

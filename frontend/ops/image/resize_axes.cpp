@@ -1,9 +1,10 @@
-// Resizes one axis at a time: each output position gathers from the input.
+// Resizes an image with one record where one means just that. Otherwise it takes one axis at a
+// time, and each output position gathers from the input.
 #include "frontend/ops/image/resize_axes.h"
 
 #include "frontend/graph/sizes.h"
 #include "frontend/ops/precision.h"
-#include "ir/ops/network.h"
+#include "ir/ops/composite.h"
 #include "ir/support/limits.h"
 
 #include <algorithm>
@@ -72,6 +73,12 @@ Expr pixelsAt(const Expr& x, const Expr& pixels, int axis) {
     return gather(x, cast(clampedToAxis(pixels, x.dim(axis)), DType::I32), axis);
 }
 
+Expr nearestIndices(const Expr& positions, const Dim& from, const ResizedAxis& resized,
+                    const ResizeMethod& method) {
+    return cast(clampedToAxis(rounded(positions, method.rounding, resized.scale), from),
+                DType::I32);
+}
+
 /// `pixels` and `weights` are [taps, outputs].
 Expr weightedSum(const Expr& x, int axis, const Expr& pixels, const Expr& weights) {
     constexpr std::int64_t kMaxSeparateTaps = 4;
@@ -112,10 +119,9 @@ Expr interpolate(const Expr& x, const Expr& positions, const ResizedAxis& resize
 Expr resizeAxis(const Expr& x, const ResizedAxis& resized, const ResizeMethod& method) {
     const Dim& from = x.dim(resized.axis);
     const Expr positions = sourcePositions(from, resized, method.transform);
-    const Expr y =
-        method.filter.interpolation == Interpolation::Nearest
-            ? pixelsAt(x, rounded(positions, method.rounding, resized.scale), resized.axis)
-            : interpolate(x, positions, resized, method);
+    const Expr y = method.filter.interpolation == Interpolation::Nearest
+                       ? gather(x, nearestIndices(positions, from, resized, method), resized.axis)
+                       : interpolate(x, positions, resized, method);
     if (!resized.crop) {
         return y;
     }
@@ -155,25 +161,68 @@ std::optional<Coordinates> bilinearMode(const Expr& x, const ResizedAxis& resize
     }
 }
 
-/// One kernel for both spatial axes of an image, whether its channels come first or last.
-std::optional<Expr> resizeBilinearly(const Expr& x, const std::vector<ResizedAxis>& axes,
-                                     const ResizeMethod& method) {
+/// Whether the method only repeats each pixel, at any whole factor.
+bool repeatsPixels(const ResizeMethod& method) {
+    using enum Transform;
+    const bool roundsDown =
+        method.rounding == Rounding::Floor || method.rounding == Rounding::CeilIfShrinking;
+    const bool roundsToNearest =
+        method.rounding == Rounding::HalfDown || method.rounding == Rounding::HalfUp;
+    const bool startsAtEdge =
+        method.transform == Asymmetric || method.transform == TensorflowHalfPixel;
+    const bool startsAtCentre = method.transform == HalfPixel ||
+                                method.transform == HalfPixelSymmetric ||
+                                method.transform == PytorchHalfPixel;
+    return (startsAtEdge && roundsDown) || (startsAtCentre && roundsToNearest);
+}
+
+/// Whether nearest resizing in `coordinates` takes the pixels that ONNX's f32 positions lead to.
+bool takesNearestPixels(const Expr& x, const ResizedAxis& resized, const ResizeMethod& method,
+                        Coordinates coordinates) {
+    const Dim& from = x.dim(resized.axis);
+    if (resized.crop || from == 0) {
+        return false;
+    }
+    if (resized.scaleIsRatio && wholeFactor(from, resized.size) && repeatsPixels(method)) {
+        return coordinates != Coordinates::AlignCorners;
+    }
+    const Expr pixels =
+        nearestIndices(sourcePositions(from, resized, method.transform), from, resized, method);
+    return from.isStatic() && pixels.constant() &&
+           pixels.constant()->integers() ==
+               nearestPixels(from.value(), resized.size.value(), coordinates);
+}
+
+/// One record for both spatial axes of an image, whether its channels come first or last.
+std::optional<Expr> resizeImage(const Expr& x, const std::vector<ResizedAxis>& axes,
+                                const ResizeMethod& method) {
     if (x.rank() != 4) {
         return std::nullopt;
     }
     const int channels = std::ranges::count(axes, 1, &ResizedAxis::axis) > 0 ? 3 : 1;
     Shape shape = x.shape();
-    std::optional<Coordinates> mode;
     for (const ResizedAxis& resized : axes) {
-        mode = bilinearMode(x, resized, method);
-        if (!mode || resized.axis == 0 || resized.axis == channels) {
+        if (resized.axis == 0 || resized.axis == channels) {
             return std::nullopt;
         }
         shape[resized.axis] = resized.size;
     }
     const Dims size = withoutElement(withoutElement(shape, channels), 0);
-    return moveAxis(x.builder().add(ResizeOp{moveAxis(x, channels, -1), size, *mode}), -1,
-                    channels);
+    const bool isNearest = method.filter.interpolation == Interpolation::Nearest;
+    for (const Coordinates mode :
+         {Coordinates::Asymmetric, Coordinates::HalfPixel, Coordinates::AlignCorners}) {
+        const auto fits = [&](const ResizedAxis& resized) {
+            return isNearest ? takesNearestPixels(x, resized, method, mode)
+                             : bilinearMode(x, resized, method) == mode;
+        };
+        if (std::ranges::all_of(axes, fits)) {
+            const Expr image = moveAxis(x, channels, -1);
+            const Op op = isNearest ? Op(ResizeNearestOp{image, size, mode})
+                                    : Op(ResizeOp{image, size, mode});
+            return moveAxis(x.builder().add(op), -1, channels);
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -186,7 +235,7 @@ Expr resample(const Expr& x, std::vector<ResizedAxis> axes, const ResizeMethod& 
     const bool viaFloats =
         method.filter.interpolation != Interpolation::Nearest && !isFloat(x.dtype());
     Expr y = viaFloats ? widened(x) : x;
-    if (const auto resizedAtOnce = resizeBilinearly(y, axes, method)) {
+    if (const auto resizedAtOnce = resizeImage(y, axes, method)) {
         y = *resizedAtOnce;
     } else {
         for (const ResizedAxis& resized : axes) {

@@ -4,6 +4,7 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/ops/indexing/flat_indices.h"
 #include "frontend/ops/indexing/scatter_grid.h"
+#include "ir/ops/composite.h"
 
 namespace circlet::frontend {
 namespace {
@@ -73,25 +74,10 @@ Results importTensorScatter(OnnxNode& node) {
     const Expr cache = node.input(0);
     const Expr update = node.input(1);
     const int axis = node.axis("axis", cache.rank(), -2);
-    require(axis > 0, "the sequence axis cannot be the batch axis");
-    const bool circular = node.choice<bool>("mode", {{"linear", false}, {"circular", true}});
-    const Expr both = concat({cache, update}, axis);
-    const Shape places = subrange(cache.shape(), 0, axis + 1);
-
-    const Expr starts =
-        node.hasInput(2) ? alongAxis(node.input(2), 0, axis + 1) : b.scalar(DType::I64, 0);
-    const Expr steps = positionsAlong(b, places, axis);
-    const Expr distances = cast(steps, starts.dtype()) - starts;
-    const Expr offsets =
-        cast(circular ? flooredRemainder(distances, places[axis]) : distances, DType::I32);
-    const Expr hasBegun = lessEqual(0, offsets);
-    const Expr isWritten = logicalAnd(hasBegun, less(offsets, update.dim(axis)));
-    const Expr sources = where(isWritten, offsets + places[axis], steps);
-
-    const Expr sequences =
-        reshape(iota(b, DType::I32, product(places, 0, axis)), withElement(places, axis, 1));
-    const Expr positions = sequences * both.dim(axis) + sources;
-    return gather(mergeLeading(both, axis + 1), positions, 0);
+    const auto mode = node.choice<CacheMode>(
+        "mode", {{"linear", CacheMode::Linear}, {"circular", CacheMode::Circular}});
+    const Expr starts = node.hasInput(2) ? flatten(node.input(2)) : b.integers(DType::I64, {0});
+    return b.add(UpdateCacheOp{cache, update, starts, axis, cache.dim(axis), mode});
 }
 
 /// The shape of the tensor that pooling would have turned into `x`.

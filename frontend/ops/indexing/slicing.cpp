@@ -2,6 +2,7 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/graph/sizes.h"
 #include "ir/build/control_flow.h"
+#include "ir/ops/composite.h"
 
 #include <algorithm>
 #include <variant>
@@ -107,19 +108,14 @@ Results importConcat(OnnxNode& node) {
 
 enum class PadMode : std::uint8_t { Constant, Reflect, Edge, Wrap };
 
-/// Pads with the tensor's own elements, by gathering the position that each one repeats.
+/// No builtin repeats the edge or wraps around, so this gathers the position that each one repeats.
 Expr padWithItself(const Expr& x, int axis, const Dim& before, const Dim& after, PadMode mode) {
     const Dim& size = x.dim(axis);
     const Expr positions = iota(x.builder(), DType::I32, before + size + after) - before;
-    if (mode == PadMode::Edge) {
-        return gather(x, minimum(maximum(positions, 0), size - 1), axis);
-    }
-    if (mode == PadMode::Wrap) {
-        return gather(x, flooredRemainder(positions, size), axis);
-    }
-    const Dim period = max(2 * (size - 1), 1);
-    const Expr phase = flooredRemainder(positions, period);
-    return gather(x, minimum(phase, period - phase), axis);
+    return gather(x,
+                  mode == PadMode::Edge ? minimum(maximum(positions, 0), size - 1)
+                                        : flooredRemainder(positions, size),
+                  axis);
 }
 
 Dims positiveParts(Dims amounts) {
@@ -163,6 +159,9 @@ Results importPad(OnnxNode& node) {
     }
     if (mode == PadMode::Constant) {
         return cropped(pad(x, positiveParts(before), positiveParts(after), fill), before, after);
+    }
+    if (mode == PadMode::Reflect) {
+        return node.builder().add(MirrorPadOp{x, before, after});
     }
     // As in PyTorch, only wrapping does not repeat what is cropped at the other end.
     if (mode == PadMode::Wrap) {

@@ -39,6 +39,44 @@ def pad_before_window(g, x):
     return g.choose(images.convolve, images.pool)(g, padded)
 
 
+def spelt_shuffle(g, x, split, order, merged):
+    """As PyTorch wrote pixel shuffles before ONNX had their order. Some move other axes."""
+    order = order if g.chance(0.85) else [0, *g.shuffled(order[1:])]
+    blocks = g.add("Transpose", g.add("Reshape", x, g.constant([0, *split], np.int64)), perm=order)
+    return g.add("Reshape", blocks, g.constant([0, *merged], np.int64))
+
+
+@recipe(3, ranks=[4])
+def pixel_shuffle(g, x):
+    need(images.has_pixels(x) and not x.may_be_empty)
+    block, depth, channels = g.choose(2, 2, 3), g.between(1, 3), x.size(1)
+    outputs = depth * block**2
+    weight = g.weights([outputs, channels, 1, 1], channels)
+    x = g.add("Conv", x, weight, B=g.choose(None, g.operand([outputs], fed=0.05)))
+    x = maybe(g, x, elementwise.affine, reduction.batch_norm, gated_activation)
+    if g.chance(0.6):
+        return g.add("DepthToSpace", x, blocksize=block, mode=g.choose("DCR", "CRD", "CRD"))
+    height, width = x.size(2), x.size(3)
+    split, merged = [depth, block, block, height, width], [depth, height * block, width * block]
+    return spelt_shuffle(g, x, split, [0, 1, 4, 2, 5, 3], merged)
+
+
+@recipe(2, ranks=[4])
+def pixel_unshuffle(g, x):
+    channels, height, width = x.size(1), x.size(2) // 2, x.size(3) // 2
+    need(not x.may_be_empty and (x.size(2), x.size(3)) == (2 * height, 2 * width))
+    split, merged = [channels, height, 2, width, 2], [4 * channels, height, width]
+    return images.convolve(g, spelt_shuffle(g, x, split, [0, 1, 3, 5, 2, 4], merged))
+
+
+@recipe(2, ranks=[4])
+def upsample(g, x):
+    need(images.has_pixels(x) and g.opset >= 13)
+    scales = np.float32([1, 1, g.between(1, 3), g.between(2, 3)])
+    modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    return g.add("Resize", x, scales=scales, **modes)
+
+
 @recipe(2)
 def gated_activation(g, x):
     kind = g.choose("erf", "tanh", "hard")

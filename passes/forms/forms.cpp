@@ -3,6 +3,8 @@
 #include "checkers/cost.h"
 #include "passes/place/placement.h"
 
+#include <algorithm>
+
 namespace circlet::passes {
 namespace {
 
@@ -18,13 +20,20 @@ double costOfNew(const Exprs& results, const Rewriter& r) {
     return cost;
 }
 
+/// Without a rate for the root's kernel, a gain would come only from the guesses at dynamic sizes.
+bool isRated(const Rewriter& r) {
+    const auto kernel = checkers::select(r.root(), r.graph(), r.target()).kernel;
+    return kernel && std::ranges::count(r.target().costs.rates, kernel->builtin,
+                                        &checkers::Costs::Rate::builtin) > 0;
+}
+
 Rule whereFaster(Rule form, const Placement* placement) {
     form.rewrite.apply = [placement, build = form.rewrite.apply](const Op& op,
                                                                  Rewriter& r) -> Outcome {
         if (placement && placement->isOnDevice(r.root())) { // The costs are the host's.
             return std::nullopt;
         }
-        Outcome outcome = build(op, r);
+        Outcome outcome = isRated(r) ? build(op, r) : std::nullopt;
         if (!outcome) {
             return std::nullopt;
         }

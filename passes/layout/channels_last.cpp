@@ -31,14 +31,15 @@ public:
 private:
     static bool takesImage(const Op& op) {
         return op.is<ConvOp>() || op.is<ConvTransposeOp>() || op.is<PoolOp>() ||
-               op.is<ResizeOp>() || op.is<ResizeNearestOp>() || op.is<DepthToSpaceOp>() ||
-               op.is<SpaceToDepthOp>();
+               op.is<ResizeOp>() || op.is<DepthToSpaceOp>() || op.is<SpaceToDepthOp>();
     }
 
     /// The operands whose axes the node keeps, and the order that it puts them in.
     std::pair<Values, Permutation> sourcesOf(const Node& node) const {
         const auto* transpose = node.op.as<TransposeOp>();
-        const bool keepsAxes = transpose || node.op.traits().layout != Layout::Fixed;
+        // The importer only guesses a nearest Resize's channels, so its neighbours decide.
+        const bool keepsAxes =
+            transpose || node.op.is<ResizeNearestOp>() || node.op.traits().layout != Layout::Fixed;
         Values sources =
             keepsAxes && node.types.front().rank() == kImageRank ? node.op.operands() : Values{};
         std::erase_if(sources,

@@ -10,7 +10,7 @@ namespace circlet::passes {
 namespace {
 
 /// Each sequence's update may copy the whole cache, so a larger batch is gathered at once.
-constexpr std::int64_t kMaxSeparateSequences = 4;
+constexpr std::int64_t kMaxSeparateSequences = 3;
 
 /// Whether the target runs the op that produces `x`, if perhaps only in another type.
 bool hasKernel(const Expr& x, Rewriter& r) {

@@ -39,13 +39,20 @@ Decision select(const Node& node, const GraphView& graph, const Target& target) 
     if (auto* rejection = std::get_if<Rejection>(&choices)) {
         return {.rejection = std::move(*rejection)};
     }
-    // The last kernel is the most general, so its rejection is the one to repair.
+    // The last kernel is the most general, so its rejection is the one to repair, unless an earlier
+    // one got off with a warning.
     Decision decision;
     for (Kernel& kernel : std::get<std::vector<Kernel>>(choices)) {
-        decision.rejection = judge({node, graph, kernel}, target);
-        if (!decision.rejection) {
+        auto rejection = judge({node, graph, kernel}, target);
+        const bool isValid = !rejection || rejection->warning;
+        if (isValid || !decision.kernel) {
+            decision.rejection = std::move(rejection);
+        }
+        if (isValid) {
             kernel.version = kernel.builtin == Builtin::BroadcastTo ? 2 : 1; // It has no version 1.
             decision.kernel = std::move(kernel);
+        }
+        if (!decision.rejection) {
             break;
         }
     }

@@ -7,6 +7,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 namespace circlet::passes {
 namespace {
 
@@ -38,6 +41,21 @@ std::optional<Rejection> checkNode(const Node& node, const Graph& graph,
     return checkers::select(node, graph, target).rejection;
 }
 
+/// A warning that tells of a loss is a refusal until the user accepts it.
+void report(const Rejection& rejection, const OriginPtr& origin, const PassContext& context) {
+    const auto& [obstacle, detail, warning] = rejection;
+    if (!warning) {
+        context.diagnostics.add(describe(obstacle).reason, detail, origin);
+    } else if (context.options.accepts(*warning) ||
+               std::ranges::count(allLosses(), *warning) == 0) {
+        context.diagnostics.add(*warning, detail, origin);
+    } else {
+        context.diagnostics.add(
+            describe(obstacle).reason,
+            fmt::format("{}; --allow {} accepts that", detail, describe(*warning).code), origin);
+    }
+}
+
 void checkInterface(const Graph& graph, const PassContext& context) {
     const auto checkRank = [&](std::string_view role, const std::string& name, const Type& type) {
         if (type.rank() > context.target.maxInterfaceRank) {
@@ -48,7 +66,15 @@ void checkInterface(const Graph& graph, const PassContext& context) {
         }
     };
     for (const Node& node : std::span(graph.nodes).first(graph.inputCount())) {
-        checkRank("input", node.op.as<InputOp>()->name, node.types.front());
+        const auto& [name, type] = *node.op.as<InputOp>();
+        checkRank("input", name, type);
+        if (context.target.calibrates && !type.isStatic()) {
+            context.diagnostics.add(
+                Reason::NoCalibration,
+                fmt::format("the interpreter cannot be fed the dynamic input '{}'; fix its dims "
+                            "with --dim",
+                            name));
+        }
     }
     for (const Output& output : graph.outputs) {
         checkRank("output", output.name, graph.type(output.value));
@@ -59,15 +85,19 @@ void checkInterface(const Graph& graph, const PassContext& context) {
 
 Graph checkSupport(Graph graph, const PassContext& context) {
     checkInterface(graph, context);
+    // An ONNX node may become dozens of operators, and one warning of a kind says enough.
+    std::set<std::pair<OriginPtr, Reason>> warned;
     forEachGraph(graph, [&](const Graph& part) {
         std::vector<std::optional<Rejection>> findings(part.size());
         parallelFor(part.size(), kNodesPerTask, [&](std::size_t id) {
             findings[id] = checkNode(part.nodes[id], part, context.target);
         });
         for (NodeId id = 0; id < part.size(); ++id) {
-            if (const auto& finding = findings[id]) {
-                context.diagnostics.add(describe(finding->obstacle).reason, finding->detail,
-                                        part.node(id).origin);
+            const std::optional<Rejection>& finding = findings[id];
+            const OriginPtr& origin = part.node(id).origin;
+            if (finding &&
+                (!finding->warning || warned.emplace(origin, *finding->warning).second)) {
+                report(*finding, origin, context);
             }
         }
     });

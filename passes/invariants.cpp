@@ -38,7 +38,9 @@ bool isAmong(const std::vector<DType>& dtypes, DType dtype) {
 Finding findRejectionFor(bool (*counts)(Obstacle), const Graph& main, const Target& target) {
     return findInNodes(main, [&](const Node& node, const Graph& graph) {
         const auto rejection = checkers::select(node, graph, target).rejection;
-        return rejection && counts(rejection->obstacle) ? Finding(rejection->detail) : std::nullopt;
+        return rejection && !rejection->warning && counts(rejection->obstacle)
+                   ? Finding(rejection->detail)
+                   : std::nullopt;
     });
 }
 

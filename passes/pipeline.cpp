@@ -8,6 +8,7 @@
 #include "passes/layout/layout.h"
 #include "passes/legalize/legalize.h"
 #include "passes/lower_random.h"
+#include "passes/masks.h"
 #include "passes/non_finite/repair.h"
 #include "passes/place/place.h"
 #include "passes/quantize/quantize.h"
@@ -36,6 +37,7 @@ constexpr auto kPrepare = std::to_array<Pass>({
     {"drop-empty-inputs", dropEmptyInputs, "Leaves out empty inputs that cannot be fed"},
     {"lower-random", lowerRandom, "Turns random draws into hashes of a seed"},
     {"lower-floats", lowerFloats, "Computes other float types in f32"},
+    {"replace-masks", replaceMasks, "Applies `--mask-value`"},
 });
 
 constexpr auto kOptimize = std::to_array<Pass>({

@@ -33,6 +33,10 @@ const Syntax kSyntax{
             {"check_rawprocessed", "", kIgnored},
             // The hints of refusals name these.
             modelFlag("allow"),
+            modelFlag("dim"),
+            modelFlag("shape"),
+            modelFlag("keep-loops"),
+            modelFlag("mask-value"),
             modelFlag("seed-input"),
             modelFlag("strict"),
             {"version", "", "print the name and the version"},

@@ -199,6 +199,7 @@ private:
     Module importModel() {
         frontend::ImportOptions import = options_.import;
         import.leastInputSize = target().leastInputSize;
+        import.unroll = import.unroll || (target().unrollsLoops && !options_.keepLoops);
         import.describesNodes = goal_ == Goal::Verdict || !options_.profile.empty();
         frontend::ImportedModel model;
         statistics_.record("import", [&] {

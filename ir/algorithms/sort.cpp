@@ -65,7 +65,7 @@ Expr sortOrder(const Expr& keys) {
     return b.addAll(TopKOp{mirrored(keys), keys.dim(0)}).back();
 }
 
-Exprs sortDescendingByNetwork(const Expr& x) {
+Exprs sortDescendingByNetwork(const Expr& x, bool unrolls) {
     Builder& b = x.builder();
     const Dim& size = x.dim(-1);
     // With the sorted axis first, a gather copies whole rows.
@@ -84,7 +84,14 @@ Exprs sortDescendingByNetwork(const Expr& x) {
         const Expr nextRun = where(merged, run * 2, run);
         return concatenated(exchanged, {nextRun, where(merged, nextRun, flooredQuotient(span, 2))});
     };
-    const Exprs sorted = buildWhile({keys, origins, one, one}, continues, advance, true);
+    Exprs sorted{keys, origins, one, one};
+    if (unrolls && size.isStatic()) {
+        while (continues(sorted).uniformValue() == 1) {
+            sorted = advance(sorted);
+        }
+    } else {
+        sorted = buildWhile(sorted, continues, advance, true);
+    }
     return {reshape(moveAxis(sorted[0], 0, 1), x.shape()),
             reshape(moveAxis(sorted[1], 0, 1), x.shape())};
 }

@@ -11,8 +11,9 @@ Expr mirrored(const Expr& x);
 /// The positions that sort a vector in ascending order; equal elements keep theirs.
 Expr sortOrder(const Expr& keys);
 
-/// What TopKOp gives for all of the last axis, from gathers and comparisons alone.
-Exprs sortDescendingByNetwork(const Expr& x);
+/// What TopKOp gives for all of the last axis, from gathers and comparisons alone. It is a loop,
+/// unless it `unrolls` and the axis is static.
+Exprs sortDescendingByNetwork(const Expr& x, bool unrolls);
 
 /// For each query, how many elements of the ascending, non-empty vector `sorted` do not exceed it.
 Expr countNotAbove(const Expr& sorted, const Expr& queries);

@@ -1,6 +1,6 @@
 #include "ir/ops/reduction.h"
 
-#include "ir/build/expr.h"
+#include "ir/algorithms/halving.h"
 #include "ir/graph/infer.h"
 #include "ir/support/error.h"
 
@@ -8,23 +8,6 @@
 
 namespace circlet {
 namespace {
-
-BinaryKind combiner(ReduceKind kind) {
-    switch (kind) {
-    case ReduceKind::Prod:
-        return BinaryKind::Mul;
-    case ReduceKind::Min:
-        return BinaryKind::Min;
-    case ReduceKind::Max:
-        return BinaryKind::Max;
-    case ReduceKind::Any:
-        return BinaryKind::Or;
-    case ReduceKind::All:
-        return BinaryKind::And;
-    default:
-        return BinaryKind::Add;
-    }
-}
 
 /// What reducing no elements gives.
 Expr emptyResult(Builder& b, ReduceKind kind, DType dtype) {
@@ -39,18 +22,6 @@ Expr emptyResult(Builder& b, ReduceKind kind, DType dtype) {
     default:
         return b.scalar(dtype, 0);
     }
-}
-
-/// Combines the two halves of the axis, and so on: on known values, each step folds.
-Expr reduceByHalves(BinaryKind kind, const Expr& x, int axis) {
-    const std::int64_t size = x.dim(axis).value();
-    if (size == 1) {
-        return x;
-    }
-    const std::int64_t half = size / 2;
-    const Expr paired = reduceByHalves(
-        kind, binary(kind, slice(x, axis, 0, half), slice(x, axis, half, half)), axis);
-    return size % 2 == 0 ? paired : binary(kind, paired, slice(x, axis, size - 1, 1));
 }
 
 } // namespace
@@ -94,10 +65,8 @@ std::optional<Expr> ReduceOp::fold(Builder& b) const {
     if (!isKnown) {
         return std::nullopt;
     }
-    Expr result = x;
-    for (const std::int64_t axis : axes) {
-        result = reduceByHalves(combiner(kind), result, static_cast<int>(axis));
-    }
+    // On known values, each step folds.
+    const Expr result = reduceByHalving(kind, x, axes);
     return kind == ReduceKind::Mean
                ? result / floorDiv(x.type().elementCount(), result.type().elementCount())
                : result;

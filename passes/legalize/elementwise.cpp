@@ -142,16 +142,59 @@ Outcome substituteUnary(const UnaryOp& op, Rewriter& r) {
     }
 }
 
+Outcome broadcastFirstOperand(const BinaryOp& op, Rewriter& r) {
+    const Shape& shape = r.type().shape;
+    const Expr rhs = r[op.rhs];
+    const bool isLogical = op.kind == BinaryKind::And || op.kind == BinaryKind::Or;
+    if (r[op.lhs].shape() == shape) {
+        return std::nullopt;
+    }
+    // The builder would move a constant back to the right.
+    if (isLogical && rhs.shape() == shape && !rhs.constant()) {
+        return binary(op.kind, rhs, r[op.lhs]);
+    }
+    BinaryOp spanning = op;
+    spanning.lhs = broadcastTo(r[op.lhs], shape);
+    return r.add(spanning);
+}
+
+Outcome addNegative(const BinaryOp& op, Rewriter& r) {
+    if (op.kind != BinaryKind::Sub || op.quantization) {
+        return std::nullopt;
+    }
+    return r.add(BinaryOp{BinaryKind::Add, op.lhs, -r[op.rhs], op.activation});
+}
+
+Outcome compareWithZero(const CastOp& op, Rewriter& r) {
+    const bool testsFloats = op.dtype == DType::Bool && isFloat(r[op.input].dtype());
+    return testsFloats ? Outcome(notEqual(r[op.input], 0)) : std::nullopt;
+}
+
+Outcome negateEqual(const CompareOp& op, Rewriter& r) {
+    if (op.kind != CompareKind::NotEqual || isFloat(r[op.lhs].dtype())) {
+        return std::nullopt;
+    }
+    return logicalNot(equal(r[op.lhs], r[op.rhs]));
+}
+
 } // namespace
 
 Rules elementwiseRemedies() {
     return {
         {"expand-unary", Rounds, expandUnary, {Obstacle::NoKernel, Obstacle::KernelType}},
-        {"expand-prelu", Exact, expandPRelu, {Obstacle::NoKernel, Obstacle::Broadcast}},
+        {"expand-prelu",
+         Exact,
+         expandPRelu,
+         {Obstacle::NoKernel, Obstacle::Broadcast, Obstacle::NotQuantizable,
+          Obstacle::LostDynamicDim}},
         {"expand-integer-binary", Exact, expandIntegerBinary, {Obstacle::KernelType}},
         {"select-by-arithmetic", Exact, selectByArithmetic, {Obstacle::KernelType}},
         {"expand-clamp", Exact, expandClamp, {Obstacle::NoKernel}},
         {"substitute-unary", Rounds, substituteUnary, {Obstacle::NoKernel}},
+        {"broadcast-first-operand", Exact, broadcastFirstOperand, {Obstacle::Broadcast}},
+        {"add-negative", Exact, addNegative, {Obstacle::LostDynamicDim}},
+        {"compare-with-zero", Exact, compareWithZero, {Obstacle::NotQuantizable}},
+        {"negate-equal", Exact, negateEqual, {Obstacle::NotQuantizable}},
     };
 }
 

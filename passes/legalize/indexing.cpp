@@ -42,7 +42,7 @@ Outcome takeStaticCount(const TopKOp& op, Rewriter& r) {
 }
 
 Outcome topKByNetwork(const TopKOp& op, Rewriter& r) {
-    return leading(sortDescendingByNetwork(r[op.input]), op.count);
+    return leading(sortDescendingByNetwork(r[op.input], r.target().unrollsLoops), op.count);
 }
 
 Outcome topKOnRows(const TopKOp& op, Rewriter& r) {
@@ -88,7 +88,7 @@ Rules indexingRemedies() {
          Rounds,
          sumByScan,
          {Obstacle::NoKernel, Obstacle::KernelType, Obstacle::RankTooHigh, Obstacle::DynamicShape,
-          Obstacle::RuntimeBounds}},
+          Obstacle::RuntimeBounds, Obstacle::NotQuantizable}},
         {"update-by-selecting",
          Exact,
          updateBySelecting,

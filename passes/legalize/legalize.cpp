@@ -29,6 +29,7 @@ Rules generalRemedies() {
              rankRemedies,
              typeRemedies,
              wideIntegerRemedies,
+             integerRemedies,
          }) {
         remedies = concatenated(std::move(remedies), family());
     }

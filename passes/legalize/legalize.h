@@ -11,6 +11,7 @@ Rules controlFlowRemedies();
 Rules convolutionRemedies();
 Rules elementwiseRemedies();
 Rules indexingRemedies();
+Rules integerRemedies();
 Rules kernelLimitRemedies();
 Rules longSumRemedies();
 Rules matrixRemedies();

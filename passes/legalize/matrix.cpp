@@ -31,13 +31,22 @@ Outcome copyConstantOperand(const MatMulOp& op, Rewriter& r) {
     return r.add(product);
 }
 
+Outcome copyConstantInput(const DenseOp& op, Rewriter& r) {
+    DenseOp dense = op;
+    dense.input = r.add(CopyOp{.input = op.input});
+    return r.add(std::move(dense));
+}
+
 } // namespace
 
 Rules matrixRemedies() {
     return {
         {"dense-by-sums", Exact, denseBySums, {Obstacle::KernelType}},
         {"mat-mul-by-sums", Exact, matMulBySums, {Obstacle::KernelType}},
-        {"copy-constant-operand", Exact, copyConstantOperand, {Obstacle::ConstantOperand}},
+        {"copy-constant-operand",
+         Exact,
+         {copyConstantOperand, copyConstantInput},
+         {Obstacle::ConstantOperand}},
     };
 }
 

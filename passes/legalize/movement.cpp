@@ -3,6 +3,8 @@
 #include "ir/algorithms/scan.h"
 
 #include "ir/analysis/value_range.h"
+#include "ir/ops/sizes.h"
+#include "ir/ops/structure.h"
 #include "ir/symbolic/emptiness.h"
 #include "passes/legalize/legalize.h"
 
@@ -17,10 +19,29 @@ Outcome sliceByGather(const SliceOp& op, Rewriter& r) {
     for (int axis = 0; axis < x.rank(); ++axis) {
         if (!op.keeps(axis, shape)) {
             const Expr steps = iota(r, DType::I32, op.size[axis]) * op.step[axis];
-            x = gather(x, steps + op.begin[axis], axis);
+            const Expr indices = steps + op.begin[axis];
+            const Expr part = gather(x, indices, axis);
+            // The builder makes a slice again of one known index, but not of its copy.
+            x = r.meets(part, Obstacle::NotQuantizable) ? gather(x, r.add(CopyOp{indices}), axis)
+                                                        : part;
         }
     }
     return x;
+}
+
+Outcome transposeByGather(const TransposeOp& op, Rewriter& r) {
+    const Expr x = r[op.input];
+    const Dim count = x.type().elementCount();
+    const Expr places = reshape(r.integers(DType::I32, range(0, count.value())), x.shape());
+    return gather(reshape(x, {count}), transpose(places, op.permutation), 0);
+}
+
+Outcome gatherByVector(const GatherOp& op, Rewriter& r) {
+    return squeeze(gather(r[op.input], unsqueeze(r[op.indices], 0), op.axis), op.axis);
+}
+
+Outcome storeIota(const IotaOp& op, Rewriter& r) {
+    return r.integers(DType::I32, range(0, op.count.value()));
 }
 
 Outcome padByConcat(const PadOp& op, Rewriter& r) {
@@ -69,7 +90,11 @@ Rules movementRemedies() {
         {"slice-by-gather",
          Exact,
          sliceByGather,
-         {Obstacle::RuntimeBounds, Obstacle::EmptySlice, Obstacle::LongSlice}},
+         {Obstacle::RuntimeBounds, Obstacle::EmptySlice, Obstacle::LongSlice,
+          Obstacle::NotQuantizable}},
+        {"transpose-by-gather", Exact, transposeByGather, {Obstacle::NotQuantizable}},
+        {"gather-by-vector", Exact, gatherByVector, {Obstacle::ScalarIndex}},
+        {"store-iota", Exact, storeIota, {Obstacle::NoKernel}},
         {"pad-by-concat",
          Exact,
          padByConcat,

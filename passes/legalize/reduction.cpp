@@ -48,6 +48,20 @@ Outcome allByAny(const ReduceOp& op, Rewriter& r) {
     return logicalNot(reduce(ReduceKind::Any, logicalNot(r[op.input]), op.axes));
 }
 
+Outcome anyByMaximum(const ReduceOp& op, Rewriter& r) {
+    if (op.kind != ReduceKind::Any) {
+        return std::nullopt;
+    }
+    return less(0.5, reduce(ReduceKind::Max, cast(r[op.input], DType::F32), op.axes));
+}
+
+Outcome argMinByArgMax(const ArgReduceOp& op, Rewriter& r) {
+    if (!op.least) {
+        return std::nullopt;
+    }
+    return r.add(ArgReduceOp{mirrored(r[op.input]), op.axis, false, op.dtype});
+}
+
 } // namespace
 
 Rules reductionRemedies() {
@@ -56,6 +70,8 @@ Rules reductionRemedies() {
         {"mean-by-sum", Rounds, meanBySum, {Obstacle::KernelType}},
         {"move-axis-last", Exact, moveAxisLast, {Obstacle::AxisNotLast}},
         {"all-by-any", Exact, allByAny, {Obstacle::NoKernel}},
+        {"any-by-maximum", Exact, anyByMaximum, {Obstacle::NoKernel}},
+        {"arg-min-by-arg-max", Exact, argMinByArgMax, {Obstacle::NoKernel}},
     };
 }
 

@@ -1,4 +1,5 @@
 // Gathers a spelt-out normalisation into one op, for a target that has a kernel for it.
+#include "checkers/obstacle.h"
 #include "ir/ops/normalization.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/simplify.h"
@@ -75,8 +76,14 @@ Outcome recognizeRmsNorm(const BinaryOp& op, Rewriter& r) {
         return std::nullopt;
     }
     const Expr x = found->input;
-    const Expr result = r.add(RmsNormOp{x, filled(r, x.dtype(), {x.dim(-1)}, 1), found->epsilon});
-    return r.accepts(result) ? Outcome(result) : std::nullopt;
+    const auto normalize = [&](const Expr& input) {
+        return r.add(RmsNormOp{input, filled(r, x.dtype(), {x.dim(-1)}, 1), found->epsilon});
+    };
+    Expr result = normalize(x);
+    if (r.meets(result, Obstacle::RankTooLow)) {
+        result = normalize(withRank(x, 3));
+    }
+    return r.accepts(result) ? Outcome(reshape(result, x.shape())) : std::nullopt;
 }
 
 bool absorb(RmsNormOp& norm, BinaryKind kind, const Expr& values, Rewriter& r) {

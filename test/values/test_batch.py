@@ -150,7 +150,7 @@ def test_inputs_outside_the_manifests_folder_stay_within_the_output(zoo):
         ('target = "tpu"', "tpu"),
         ("target = one", "Error while parsing"),
         ('unroll = "yes"', "unroll: expected true or false"),
-        ("dim = { batch = 1.5 }", "dim: expected text or a whole number"),
+        ("dim = { batch = 1.5 }", "dim: --dim 'batch=1.5': expected a name and sizes"),
         ('output = "x/../../x.circle"', "within the folder"),
         ('output = "/x.circle"', "within the folder"),
         ('expect = ["TRANSPOS <= 1"]', "the nearest is 'TRANSPOSE'"),

@@ -15,8 +15,8 @@ from harness import (
     single_op,
     text_model,
 )
+from harness.one import as_tflite
 from onnx import helper, numpy_helper
-from test_targets import as_tflite
 
 RESIZE, UPDATE = "RESIZE_NEAREST_NEIGHBOR", "DYNAMIC_UPDATE_SLICE"
 PYTORCH = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}

@@ -30,7 +30,7 @@ def onnx2circle(model, folder, *flags, exit_code=0):
 
 
 def test_it_converts_for_one_and_ignores_the_obsolete_flags(tmp_path):
-    model = onnx.load(ROOT / "models/unet.onnx")
+    model = onnx.load(ROOT / "models/resnet.onnx")
     flags = ["--keep_io_order", "--save_intermediate", "--check_rawprocessed"]
     path = onnx2circle(model, tmp_path, *flags, "--experimental_disable_batchmatmul_unfold")
     assert path.read_bytes() == convert(model, tmp_path, "one").path.read_bytes()

@@ -29,9 +29,12 @@ std::string wordOf(const toml::node& value) {
     if (value.is_integer()) {
         return std::to_string(value.as_integer()->get());
     }
+    if (value.is_floating_point()) {
+        return fmt::format("{:#}", value.as_floating_point()->get());
+    }
     const toml::array* sizes = value.as_array();
     if (!sizes || !std::ranges::all_of(*sizes, &toml::node::is_integer)) {
-        fail(Reason::BadUsage, "expected text or a whole number");
+        fail(Reason::BadUsage, "expected text or a number");
     }
     Words words;
     std::ranges::transform(*sizes, std::back_inserter(words), wordOf);

@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <cfloat>
 #include <charconv>
 #include <map>
 #include <ranges>
@@ -105,6 +106,21 @@ void setSeedInput(const Words& values, ConvertOptions& options) {
     options.passes.seedInput = values.front();
 }
 
+void setMaskValue(const Words& values, ConvertOptions& options) {
+    const std::string& text = values.front();
+    double mask = 0;
+    const char* end = std::from_chars(text.data(), text.data() + text.size(), mask).ptr;
+    if (end != text.data() + text.size() || !(-FLT_MAX < mask && mask < 0)) {
+        fail(Reason::BadUsage, "--mask-value takes a finite negative number, not '{}'", text);
+    }
+    options.passes.maskValue = mask;
+}
+
+Recorded recordMaskValue(const ConvertOptions& options) {
+    const std::optional<double> mask = options.passes.maskValue;
+    return mask ? Words{fmt::to_string(*mask)} : Recorded();
+}
+
 constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"target", Single, "NAME", "onert (the default), one or litert",
      [](const Words& values, ConvertOptions& options) {
@@ -142,6 +158,11 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"unroll", Switch, "", "turn loops of static length into straight code",
      [](const Words&, ConvertOptions& options) { options.import.unroll = true; },
      [](const ConvertOptions& options) { return options.import.unroll ? Words() : Recorded(); }},
+    {"keep-loops", Switch, "", "do not unroll loops by default, as the target one does",
+     [](const Words&, ConvertOptions& options) { options.keepLoops = true; },
+     [](const ConvertOptions& options) { return options.keepLoops ? Words() : Recorded(); }},
+    {"mask-value", Single, "N", "replace the lowest float and -inf in masks, as by -1e4",
+     setMaskValue, recordMaskValue},
     {"seed-input", Single, "NAME", "add an i32 input that seeds the random operators", setSeedInput,
      [](const ConvertOptions& options) { return unless("", options.passes.seedInput); }},
     {"allow", Repeated, "CODE", "accept a loss, such as narrowed-type or seeded-random",

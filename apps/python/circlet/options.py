@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
-Word = str | int | os.PathLike[str]
+Word = str | float | os.PathLike[str]
 Option = Word | Iterable[Word] | Mapping[str, Word | Iterable[int]] | None
 #: The values of each flag, by its name. A switch has none.
 Flags = dict[str, list[str]]

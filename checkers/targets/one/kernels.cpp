@@ -1,5 +1,5 @@
 // luci, the ONE compiler's importer. Its operators are TFLite's, so this table adds to the
-// one that it shares with LiteRT. It was drawn from luci's source, not from running it.
+// one that it shares with LiteRT. A file must meet all of this file's rows.
 #include "checkers/targets/kernel_limits.h"
 #include "checkers/targets/one/one.h"
 #include "checkers/targets/tflite_kernels.h"
@@ -7,6 +7,8 @@
 #include "ir/ops/ops.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
 namespace circlet::checkers {
 namespace {
@@ -58,6 +60,36 @@ Predicate withoutHalfPixels() {
                                     });
 }
 
+/// The result of AND and OR gets the first operand's shape. The optimiser removes an ADD of zeros,
+/// even one that broadcasts.
+Predicate firstOperandSpans() {
+    return checkOp<BinaryOp>(
+        Obstacle::Broadcast, "does not broadcast its first operand here",
+        [](const BinaryOp& op, const Candidate& candidate) {
+            if (candidate.dataType().shape == candidate.node.types.front().shape) {
+                return true;
+            }
+            const auto* addend = candidate.graph.producer<ConstOp>(op.rhs);
+            const auto isZero = [](double value) { return std::abs(value) <= FLT_MIN; };
+            return op.kind == BinaryKind::Add &&
+                   !(addend && isFloat(addend->value.dtype()) &&
+                     std::ranges::all_of(addend->value.reals(), isZero));
+        });
+}
+
+Predicate indicesHaveAnAxis() {
+    return checkOp<GatherOp>(Obstacle::ScalarIndex, "keeps the axis of a scalar index",
+                             [](const GatherOp& op, const Candidate& candidate) {
+                                 return candidate.graph.type(op.indices).rank() > 0;
+                             });
+}
+
+Predicate reducesFourAxesAtMost() {
+    return checkOp<ReduceOp>(
+        Obstacle::RankTooHigh, "reduces 4 axes at most",
+        [](const ReduceOp& op, const Candidate&) { return op.axes.size() <= 4; });
+}
+
 void addOwnKernels(Target& t) {
     t.support({Exp, Log, Sqrt, Logistic, Sin, Cos}, types({f32}) && rankAtMost(kMaxTfLiteRank));
     t.support({Rsqrt}, types({f32}));
@@ -80,8 +112,20 @@ void addImporterLimits(Target& t) {
     t.require({ResizeNearestNeighbor}, staticSizes() && withoutHalfPixels());
     t.require({DepthToSpace, SpaceToDepth, MirrorPad, ResizeNearestNeighbor},
               rankAtMost(4) && types({f32, qu8}));
+    t.require({Add, LogicalAnd, LogicalOr}, firstOperandSpans());
     t.require({If}, branchesHaveOperands() && branchShapesAgree());
     t.require(t.builtins(), weightsAreUnder4GiB());
+}
+
+/// Beyond these the interpreter may give wrong values, where beyond its other limits it stops.
+void addShapeLimits(Target& t) {
+    t.require({Slice, BatchMatMul}, rankAtMost(4));
+    t.require({BroadcastTo}, rankAtMost(5));
+    t.require({Gather}, indicesHaveAnAxis());
+    t.require({Mean, Sum, ReduceMax, ReduceProd}, reducesFourAxesAtMost());
+    t.require({RmsNorm},
+              check(Obstacle::RankTooLow, "takes rank 3 at least",
+                    [](const Candidate& candidate) { return candidate.dataType().rank() >= 3; }));
 }
 
 } // namespace
@@ -89,13 +133,23 @@ void addImporterLimits(Target& t) {
 Target oneTarget() {
     Target target = tfLiteTarget("one", kCircleFormat);
     target.leastInputSize = 1;
-    target.notes = {"Linear Resize and TopK need sizes that are known at conversion.",
-                    "The branches of an If must give results of the same shape.",
-                    "luci handles dynamic dims only in part. Fix them with --dim or --shape."};
+    target.unrollsLoops = true;
+    target.kernels.erase(Sign);
+    target.notes = {
+        "Linear Resize needs sizes that are known at conversion.",
+        "The branches of an If must give results of the same shape.",
+        "A dim that luci would lose is refused, and so is a size that depends on values."};
+    target.floatDefects = {
+        {FloatDefect::Saturates, {Add, Sub, Mul, Div, ReduceMax, AveragePool2D, MaxPool2D}},
+        {FloatDefect::DropsNaN, {Maximum, Minimum, ReduceMax, MaxPool2D}},
+    };
     addOwnKernels(target);
     target.require({AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
     addFieldLimits(target);
     addImporterLimits(target);
+    addShapeLimits(target);
+    addDynamicDimLimits(target);
+    addCalibrationLimits(target);
     return target;
 }
 

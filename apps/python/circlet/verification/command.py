@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import json
+import re
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -47,7 +48,7 @@ def _run(arguments: Sequence[str]) -> int:
         with _standard_output() as stream:
             stream.write(executable.run("verify", "--help").stdout)
         return 0
-    options = vars(_parser().parse_intermixed_args(arguments))
+    options = vars(_parser().parse_intermixed_args(_with_numbers_attached(arguments)))
     as_json = options.pop("json")
     result = api.verify(**options)
     if as_json:
@@ -56,6 +57,17 @@ def _run(arguments: Sequence[str]) -> int:
         with _standard_output() as stream:
             Printer(stream).verification(options["converted"] or options["model"], result)
     return 0 if result.ok else 1
+
+
+def _with_numbers_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the number in `--mask-value -1e4` for a flag."""
+    words: list[str] = []
+    for word in arguments:
+        if words and re.fullmatch(r"--[\w-]+", words[-1]) and re.match(r"-\.?\d", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def _parser() -> argparse.ArgumentParser:

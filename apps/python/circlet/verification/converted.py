@@ -13,10 +13,12 @@ from circle_schema.v0_10 import circle
 
 from ..errors import invalid
 from ..options import Flags
+from . import luci
 
 _RUNTIMES = {b"CIR0": "onert", b"TFL3": "litert"}
 _TYPES = circle.TensorType.TensorType
 _TYPE_NAMES = {code: name for name, code in vars(_TYPES).items() if name.isupper()}
+_WHILE = circle.BuiltinOperator.BuiltinOperator.WHILE
 _OPTIONS_METADATA = b"circlet.options"
 
 
@@ -64,6 +66,17 @@ class ConvertedFile:
             reason = error.strerror if isinstance(error, OSError) else "it is not a whole model"
             hint = "Give a .circle or .tflite file, or an nnpackage directory."
             raise invalid("unreadable-file", f"cannot read '{path}': {reason}", hint) from None
+        self.choose_runtime(self.options or {})
+
+    def choose_runtime(self, flags: Flags) -> None:
+        """A file for `one` goes to ONE's interpreter, which has no loops and no dynamic shapes."""
+        if flags.get("target") != ["one"] or not luci.is_installed():
+            return
+        graphs = self._model.subgraphs
+        is_dynamic = any(-1 in _port(t).shape for graph in graphs for t in graph.tensors)
+        has_loop = any(code.builtinCode == _WHILE for code in self._model.operatorCodes or [])
+        if not (is_dynamic or has_loop):
+            self.runtime = "luci"
 
     def operators(self) -> Iterator[Operator]:
         for graph in self._model.subgraphs:

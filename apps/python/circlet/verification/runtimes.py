@@ -1,6 +1,7 @@
 """The runtimes, each as a function that opens a file and returns a way to run it."""
 
 import ctypes
+import functools
 import importlib
 import math
 import mmap
@@ -14,7 +15,7 @@ from .arrays import Array
 
 Session = Callable[[Sequence[Array]], list[Array]]
 
-PACKAGES = {"onert": "onert", "litert": "ai_edge_litert"}
+PACKAGES = {"onert": "onert", "litert": "ai_edge_litert", "luci": "circle_schema"}
 
 
 def load(runtime: str) -> Callable[[str], Session]:
@@ -22,6 +23,10 @@ def load(runtime: str) -> Callable[[str], Session]:
     if runtime == "litert":
         importlib.import_module("ai_edge_litert.interpreter")
         return _open_litert
+    if runtime == "luci":
+        from .luci import interpret
+
+        return lambda path: functools.partial(interpret, Path(path))
     _onert_library("nnfw/backend/libbackend_cpu.so")
     return _open_onert
 

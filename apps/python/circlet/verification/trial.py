@@ -65,6 +65,8 @@ class Bench:
         """
         file = binding.file
         runs = [binding.to_file(case.feed) for case in cases]
+        # ONE's interpreter loads the file for each run, so its time would say nothing.
+        timed = timed and file.runtime != "luci"
         outcome = self.runner.run(Job(file.runtime, file.path, runs, timed))
 
         def judge(case: Case, result: Result, spread: Iterable[Distance | None]) -> Finding:

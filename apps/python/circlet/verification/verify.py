@@ -59,6 +59,7 @@ def verify_file(
         search = folder / "search"
         search.mkdir()
         flags = options_of(file, path, flags, search) if converted else flags
+        file.choose_runtime(flags)
         subject = _subject(path, flags)
         if file.options is None:
             subject = _with_fixed_sizes(subject, file)
@@ -90,8 +91,13 @@ def verify_file(
             notes.append(f"{place}{alteration.message}")
         if failed and "profile" in (file.options or {}) and "profile" not in subject.flags:
             notes.append("the file was converted with a profile; give --profile to repeat that")
-        if failed and subject.flags.get("target") == ["one"]:
-            notes.append("files for the target 'one' may hold operators that onert cannot run")
+        if failed and subject.flags.get("target") == ["one"] and file.runtime == "onert":
+            notes.append(
+                "files for the target 'one' may hold operators that onert cannot run; "
+                "ONE's interpreter, if it is installed, runs those with static shapes and no loop"
+            )
+        if failed and "mask-value" in subject.flags:
+            notes.append("--mask-value changes the rows of a softmax that are wholly masked")
         return Verification(
             ok=not failed,
             reference=reference.name,

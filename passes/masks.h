@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/schedule/context.h"
+
+namespace circlet::passes {
+
+/// Applies `--mask-value`. A mask is a constant that reaches a softmax through elementwise and
+/// moving ops. The same number elsewhere, as in the border of a max pool, stays.
+Graph replaceMasks(Graph graph, const PassContext& context);
+
+} // namespace circlet::passes

@@ -12,6 +12,8 @@ namespace {
 
 /// A run-time count is raised to its bound only up to here, since the input is padded by as much.
 constexpr std::int64_t kMaxPaddedCount = 1 << 16;
+/// Each step of an unrolled sort stores an index for each element.
+constexpr std::int64_t kMaxUnrolledSort = 1 << 16;
 
 Outcome sumByScan(const CumSumOp& op, Rewriter& r) {
     // The steps move the totals about, which is far cheaper in i32.
@@ -42,7 +44,11 @@ Outcome takeStaticCount(const TopKOp& op, Rewriter& r) {
 }
 
 Outcome topKByNetwork(const TopKOp& op, Rewriter& r) {
-    return leading(sortDescendingByNetwork(r[op.input], r.target().unrollsLoops), op.count);
+    const bool unrolls = r.target().unrollsLoops;
+    if (unrolls && provablyLess(kMaxUnrolledSort, r[op.input].dim(-1))) {
+        return std::nullopt;
+    }
+    return leading(sortDescendingByNetwork(r[op.input], unrolls), op.count);
 }
 
 Outcome topKOnRows(const TopKOp& op, Rewriter& r) {

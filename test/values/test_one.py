@@ -256,6 +256,12 @@ def test_the_interpreter_keeps_infinity_and_nan(tmp_path, nodes):
         assert_close(one.interpret(file, feed)[0], expected)
 
 
+def test_a_long_sort_is_not_unrolled(tmp_path):
+    model = text_model("g(float[70000] x) => (y, i) <int64[1] k = {5}> { y, i = TopK(x, k) }")
+    conversion = convert(model, tmp_path, "one")
+    assert conversion.ops["TOPK_V2"] == 1 and conversion.codes("warnings") == ["no-calibration"]
+
+
 RECURRENT = text_model("""
     g (float[3, 1, 1] x) => (y) <float[1, 1, 1] w = {0.5}, float[1, 1, 1] r = {0.25}> {
         y = RNN <hidden_size = 1> (x, w, r)

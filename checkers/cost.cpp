@@ -8,8 +8,6 @@
 namespace circlet::checkers {
 namespace {
 
-constexpr double kNominalSize = 32;
-
 /// What a kernel's time grows with: multiply-adds for a product, else its largest tensor.
 double workOf(const Candidate& candidate) {
     const Op& op = candidate.node.op;
@@ -24,20 +22,22 @@ double workOf(const Candidate& candidate) {
 
 } // namespace
 
-double nominalElements(const Type& type) {
+double nominalElements(const Type& type, double dynamicSize) {
     double count = 1;
     for (const Dim& size : type.shape) {
-        count *= size.isStatic() ? static_cast<double>(size.value()) : kNominalSize;
+        count *= size.isStatic() ? static_cast<double>(size.value()) : dynamicSize;
     }
     return count;
 }
 
-double multiplyAddsOf(const Node& node, const GraphView& graph) {
-    const auto sizeOf = [](const Dim& size) { return nominalElements({.shape = {size}}); };
+double multiplyAddsOf(const Node& node, const GraphView& graph, double dynamicSize) {
+    const auto count = [&](const Shape& shape) {
+        return nominalElements({.shape = shape}, dynamicSize);
+    };
     // Each weight meets each position of `image` once.
     const auto overPositions = [&](const Type& image, Value weight) {
-        return nominalElements(image.withShape(withoutElement(image.shape, image.rank() - 1))) *
-               nominalElements(graph.type(weight));
+        return count(withoutElement(image.shape, image.rank() - 1)) *
+               count(graph.type(weight).shape);
     };
     if (const auto* conv = node.op.as<ConvOp>()) {
         return overPositions(node.types.front(), conv->weight);
@@ -50,8 +50,8 @@ double multiplyAddsOf(const Node& node, const GraphView& graph) {
     }
     if (const auto* product = node.op.as<MatMulOp>()) {
         const Type& left = graph.type(product->lhs);
-        return nominalElements(node.types.front()) *
-               sizeOf(left.shape[left.rank() - (product->transposeLhs ? 2 : 1)]);
+        return count(node.types.front().shape) *
+               count({left.shape[left.rank() - (product->transposeLhs ? 2 : 1)]});
     }
     return 0;
 }

@@ -4,11 +4,14 @@
 
 namespace circlet::checkers {
 
-/// The elements of a tensor, with each dynamic dim at a typical size.
-double nominalElements(const Type& type);
+/// The size that estimates give a dynamic dim.
+inline constexpr double kNominalSize = 32;
 
-/// Of a convolution or a matrix product, with each dynamic dim at a typical size; otherwise 0.
-double multiplyAddsOf(const Node& node, const GraphView& graph);
+/// The elements of a tensor, with each dynamic dim at `dynamicSize`.
+double nominalElements(const Type& type, double dynamicSize = kNominalSize);
+
+/// Likewise, the multiply-adds of a convolution or a matrix product. Other ops have none.
+double multiplyAddsOf(const Node& node, const GraphView& graph, double dynamicSize = kNominalSize);
 
 /// An estimate of the node's running time, in additions of one element. None if the target rejects
 /// the node.

@@ -1,7 +1,9 @@
 #include "checkers/select.h"
 
 #include "checkers/obstacle.h"
+#include "checkers/profile/profile.h"
 #include "checkers/selectors.h"
+#include "checkers/versions.h"
 #include "ir/ops/packed_weight.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
@@ -49,7 +51,7 @@ Decision select(const Node& node, const GraphView& graph, const Target& target) 
             decision.rejection = std::move(rejection);
         }
         if (isValid) {
-            kernel.version = kernel.builtin == Builtin::BroadcastTo ? 2 : 1; // It has no version 1.
+            kernel.version = versionOf({node, graph, kernel});
             decision.kernel = std::move(kernel);
         }
         if (!decision.rejection) {
@@ -61,7 +63,13 @@ Decision select(const Node& node, const GraphView& graph, const Target& target) 
 
 Obstacles obstaclesOf(const Node& node, const GraphView& graph, const Target& target) {
     const Decision decision = select(node, graph, target);
-    return decision.rejection ? Obstacles{decision.rejection->obstacle} : Obstacles{};
+    Obstacles obstacles =
+        decision.rejection ? Obstacles{decision.rejection->obstacle} : Obstacles();
+    if (target.device && decision.kernel) {
+        obstacles = concatenated(std::move(obstacles),
+                                 target.device->obstaclesOf({node, graph, *decision.kernel}));
+    }
+    return obstacles;
 }
 
 } // namespace circlet::checkers

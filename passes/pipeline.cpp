@@ -65,8 +65,9 @@ constexpr auto kLegalize = std::to_array<Pass>({
     {"legalize", legalize, "Applies a remedy to each node that the target rejects", allRemedies},
     {"fuse", fuseKeepingLegal, "Simplifies and fuses activations, where the target accepts it",
      allSimplifications},
+    // The kernels that its remedies bring in need guarding too.
+    {"place", placeOnDevice, "Applies the remedies for the limits of `--profile`", placementRules},
     {"repair-non-finite", repairNonFinite, "Guards kernels that mishandle infinity or NaN"},
-    {"place", placeOnDevice, "Applies `--profile`", placementRules},
     {"compress-weights", compressWeights, "Applies `--weights`", compressionRules},
     {"choose-forms", chooseForms, "Gives each op its fastest form", allForms},
 });
@@ -187,7 +188,8 @@ std::vector<ListedRule> allRules() {
             if (known == listed.end()) {
                 listed.push_back({rule, {pass.name}});
             } else if (known->passes.back() != pass.name) {
-                known->rule = rule; // An early pass may use a remedy for only some obstacles.
+                // An early pass may use a remedy for only some obstacles.
+                known->rule = rule;
                 known->passes.push_back(pass.name);
             }
         }

@@ -43,6 +43,10 @@ std::optional<double> shareOf(double multiplyAdds, const Placement& placement) {
     return total > 0 ? std::optional(multiplyAdds / total) : std::nullopt;
 }
 
+std::int64_t operatorsOn(Side side, const Placement& placement) {
+    return placement.operators.contains(side) ? placement.operators.at(side) : 0;
+}
+
 /// Rounded down, so that 100% means all.
 std::string percentText(double share) {
     return fmt::format("{:.1f}%", std::floor(share * 1000) / 10);
@@ -105,7 +109,10 @@ std::string segmentsText(const Placement& placement, bool all) {
                    labelOf(placement.sourceOps[*sourceOps.begin()]) + last});
     }
     return styled("Segments", Style::Heading) + "\n" + table.text() +
-           omissionText(segments.size() - shown);
+           omissionText(segments.size() - shown) +
+           fmt::format("  {} on the device, and {} on the host\n",
+                       counted(operatorsOn(Side::Device, placement), "operator"),
+                       operatorsOn(Side::Host, placement));
 }
 
 Json valueJson(const checkers::FactValue& value) {
@@ -172,6 +179,9 @@ Json placementJson(const Placement& placement) {
     return {
         {"name", placement.profile.name},
         {"device_share", share ? Json(*share) : Json()},
+        {"operators",
+         {{"device", operatorsOn(Side::Device, placement)},
+          {"host", operatorsOn(Side::Host, placement)}}},
         {"segments", segments},
         {"nodes", nodes},
     };

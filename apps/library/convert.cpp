@@ -150,8 +150,15 @@ private:
     /// Gives the profile, if they name one.
     std::optional<checkers::Profile> checkOptions() const {
         requireWeightFormat(target(), options_.passes.weights);
-        return options_.profile.empty() ? std::nullopt
-                                        : std::optional(readProfile(options_.profile));
+        if (options_.profile.empty()) {
+            return std::nullopt;
+        }
+        checkers::Profile profile = readProfile(options_.profile);
+        if (!profile.target.empty() && profile.target != target().name) {
+            fail(Reason::BadUsage, "the profile '{}' needs --target {}", profile.name,
+                 profile.target);
+        }
+        return profile;
     }
 
     Module transform(Passes wanted) {

@@ -150,17 +150,37 @@ bool worksAlong(int axis, const Node& node, const GraphView& graph) {
     return isNamed;
 }
 
+/// Widening, scaling and rearranging take no more.
+constexpr int kMaxUnpackingSteps = 6;
+
+bool isUnpackedWithin(int steps, const GraphView& graph, const Op& op) {
+    if (op.is<ConstOp>() || op.is<PackedWeightOp>()) {
+        return true;
+    }
+    const bool unpacks = op.is<CastOp>() || op.is<BinaryOp>() || op.is<ReshapeOp>() ||
+                         op.is<TransposeOp>() || op.is<CopyOp>();
+    return unpacks && steps > 0 && std::ranges::all_of(op.operands(), [&](Value operand) {
+               return isUnpackedWithin(steps - 1, graph, graph.node(operand.node).op);
+           });
+}
+
 TensorView viewOf(const Node& node, const GraphView& graph) {
     const Values operands = node.op.operands();
     TensorView view{.op = std::string(node.op.traits().name),
                     .channelAxis = -1,
                     .inputCount = std::ssize(operands),
                     .result = node.types.empty() ? Shape() : node.types.front().shape};
-    for (const Value operand : operands) {
-        if (!isWeight(graph, operand)) {
-            view.activations.push_back(graph.type(operand));
+    // The axes of a layer's weights and bias have no roles, even if the run computes them.
+    const bool isLayer =
+        node.op.is<ConvOp>() || node.op.is<ConvTransposeOp>() || node.op.is<DenseOp>();
+    for (std::size_t index = 0; index < operands.size(); ++index) {
+        const Type& type = graph.type(operands[index]);
+        view.operands.push_back(type);
+        if (!isWeight(graph, graph.node(operands[index].node).op)) {
+            (isLayer && index > 0 ? view.parameters : view.activations).push_back(type);
         }
     }
+    view.results = node.types;
     view.extent = operands.empty() || isElementwiseOrBroadcast(node.op)
                       ? view.result
                       : graph.type(operands.front()).shape;
@@ -174,10 +194,8 @@ TensorView viewOf(const Node& node, const GraphView& graph) {
 
 } // namespace
 
-bool isWeight(const GraphView& graph, Value value) {
-    const auto* cast = graph.producer<CastOp>(value);
-    const Op& stored = graph.node((cast ? cast->input : value).node).op;
-    return stored.is<ConstOp>() || stored.is<PackedWeightOp>();
+bool isWeight(const GraphView& graph, const Op& op) {
+    return isUnpackedWithin(kMaxUnpackingSteps, graph, op);
 }
 
 Facts factsOf(const Node& node, const GraphView& graph) {

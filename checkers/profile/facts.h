@@ -20,8 +20,9 @@ using Facts = std::map<std::string, Fact, std::less<>>;
 Facts factsOf(const Node& node, const GraphView& graph);
 Facts factsOf(const SourceNode& node);
 
-/// A constant, or weights that are unpacked from one. Every other tensor is an activation.
-bool isWeight(const GraphView& graph, Value value);
+/// Whether the op is a constant, or unpacks weights from constants. Every other op gives an
+/// activation.
+bool isWeight(const GraphView& graph, const Op& op);
 
 /// The values that a fact can have: one of `words` or, if there are none, numbers.
 struct Domain {

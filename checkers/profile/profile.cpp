@@ -1,6 +1,11 @@
 #include "checkers/profile/profile.h"
 
+#include "checkers/obstacle.h"
+#include "checkers/profile/fact_obstacles.h"
+
 #include <fmt/ranges.h>
+
+#include <algorithm>
 
 namespace circlet::checkers {
 namespace {
@@ -14,6 +19,9 @@ Violations violationsOf(const std::vector<Limit>& limits, std::string_view op, b
         if (applies && limit.when.on(facts) != Truth::No && limit.require.on(facts) != Truth::Yes) {
             Violation& violation = violations.emplace_back(Violation{limit.code, limit.hint});
             limit.require.blame(facts, true, violation.values);
+            violation.obstacles =
+                limit.obstacles.empty() ? obstaclesBehind(limit, facts) : limit.obstacles;
+            violation.bindsHost = limit.bindsHost;
         }
     }
     return violations;
@@ -21,8 +29,33 @@ Violations violationsOf(const std::vector<Limit>& limits, std::string_view op, b
 
 } // namespace
 
-Violations Profile::judge(const Node& node, const GraphView& graph) const {
-    return violationsOf(limits, node.op.traits().name, true, factsOf(node, graph));
+Violations Profile::judge(const Node& node, const GraphView& graph,
+                          const std::optional<Kernel>& kernel) const {
+    Facts facts = factsOf(node, graph);
+    if (kernel) {
+        facts["builtin"] = {std::string(nameOf(kernel->builtin))};
+    }
+    Violations violations = violationsOf(limits, node.op.traits().name, true, facts);
+    // Weights are unpacked before the device runs, so only the host must be able to.
+    if (isWeight(graph, node.op)) {
+        std::erase_if(violations, std::not_fn(&Violation::bindsHost));
+    }
+    return violations;
+}
+
+Obstacles Profile::obstaclesOf(const Candidate& candidate) const {
+    Obstacles obstacles;
+    for (const Violation& violation : judge(candidate.node, candidate.graph, candidate.kernel)) {
+        for (const Obstacle obstacle : violation.obstacles) {
+            if (std::ranges::count(obstacles, obstacle) == 0) {
+                obstacles.push_back(obstacle);
+            }
+        }
+    }
+    // Spelling the op in other ops is the last resort.
+    std::ranges::stable_partition(obstacles,
+                                  [](Obstacle each) { return each != Obstacle::NoKernel; });
+    return obstacles;
 }
 
 Violations Profile::judge(const SourceNode& node) const {

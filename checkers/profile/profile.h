@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/kernel.h"
 #include "checkers/profile/condition.h"
 
 #include <set>
@@ -14,6 +15,8 @@ struct Limit {
     std::string hint;
     Condition when;
     Condition require;
+    Obstacles obstacles;    ///< If there are none, they follow from the offending facts.
+    bool bindsHost = false; ///< Whether the host has it too, so that breaking it is a blocker.
 };
 
 /// A limit that a node does not provably keep.
@@ -21,6 +24,8 @@ struct Violation {
     std::string code;
     std::string hint;
     Facts values; ///< The offending ones.
+    Obstacles obstacles;
+    bool bindsHost = false;
 
     bool operator==(const Violation&) const = default;
 };
@@ -29,12 +34,19 @@ using Violations = std::vector<Violation>;
 /// What an accelerator can run, as its user describes it. It only ever narrows a Target.
 struct Profile {
     std::string name;
+    std::string target; ///< The one that it describes a device of; empty for any.
+    /// Whether a processor beside the device runs what it rejects, and all control flow.
+    bool hasHost = true;
     /// The ONNX ops that the device takes as they were written, whatever they become in the file.
     OpNames opaqueOps;
     std::vector<Limit> limits;
 
-    Violations judge(const Node& node, const GraphView& graph) const;
+    /// `kernel` is the target's for the node, if it has one.
+    Violations judge(const Node& node, const GraphView& graph,
+                     const std::optional<Kernel>& kernel) const;
     Violations judge(const SourceNode& node) const;
+    /// Those of all the limits that the kernel breaks, in the order in which to try remedies.
+    Obstacles obstaclesOf(const Candidate& candidate) const;
 };
 
 /// Such as `strides = [32, 1]`.

@@ -108,10 +108,20 @@ TensorView viewOf(const SourceNode& node) {
                     .result = firstShapeOf(node.outputs),
                     .extent = firstShapeOf(node.inputs)};
     view.axes = axesOf(node, view.extent);
+    for (const SourceTensor& output : node.outputs) {
+        if (output.type) {
+            view.results.push_back(*output.type);
+        }
+    }
+    const bool isConvolution = view.op == "Conv" || view.op == "ConvTranspose";
     for (const SourceTensor& input : node.inputs) {
         view.inputCount += input.name.empty() ? 0 : 1;
+        if (input.type) {
+            view.operands.push_back(*input.type);
+        }
         if (input.type && !input.isConstant) {
-            view.activations.push_back(*input.type);
+            const bool isParameter = isConvolution && &input != &node.inputs.front();
+            (isParameter ? view.parameters : view.activations).push_back(*input.type);
         }
     }
     return view;

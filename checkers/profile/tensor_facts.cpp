@@ -1,6 +1,8 @@
 // The facts that every op has.
 #include "checkers/profile/tensor_facts.h"
 
+#include "checkers/builtin.h"
+
 #include <boost/describe/enumerators.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <fmt/ranges.h>
@@ -47,13 +49,41 @@ FactValue ratioOf(const Dim& output, const Dim& input) {
     return static_cast<double>(output.value()) / static_cast<double>(input.value());
 }
 
+FactValue truthValue(bool holds) {
+    return Dim(holds ? 1 : 0);
+}
+
+Facts typeFactsOf(const TensorView& view) {
+    Facts facts;
+    for (const Type& input : concatenated(view.activations, view.parameters)) {
+        facts["input_ranks"].emplace_back(Dim(input.rank()));
+        facts["input_dtypes"].emplace_back(toString(input.dtype));
+    }
+    for (const Type& operand : view.operands) {
+        facts["operand_dtypes"].emplace_back(toString(operand.dtype));
+    }
+    for (const Type& result : view.results) {
+        facts["output_dtypes"].emplace_back(toString(result.dtype));
+    }
+    const Types tensors = concatenated(view.operands, view.results);
+    const auto isQuantized = [](const Type& type) { return static_cast<bool>(type.quantization); };
+    const auto isPerChannel = [](const Type& type) { return type.quantization.isPerChannel(); };
+    const auto isEmpty = [](const Type& type) { return type.elementCount() == 0; };
+    facts["static"] = {truthValue(std::ranges::all_of(tensors, &Type::isStatic))};
+    facts["empty"] = {truthValue(std::ranges::any_of(tensors, isEmpty))};
+    facts["quantized"] = {truthValue(std::ranges::all_of(tensors, isQuantized))};
+    facts["per_channel"] = {truthValue(std::ranges::any_of(tensors, isPerChannel))};
+    facts["constant_weights"] = {truthValue(view.parameters.empty())};
+    return facts;
+}
+
 } // namespace
 
 Facts factsOf(const TensorView& view) {
-    Facts facts{{"op", {view.op}}, {"input_count", {Dim(view.inputCount)}}};
+    Facts facts = typeFactsOf(view);
+    facts["op"] = {view.op};
+    facts["input_count"] = {Dim(view.inputCount)};
     for (const Type& input : view.activations) {
-        facts["input_ranks"].emplace_back(Dim(input.rank()));
-        facts["input_dtypes"].emplace_back(toString(input.dtype));
         append(facts["input_batches"], sizesIn(kBatch, input.shape, view));
         append(facts["input_spatial"], sizesIn(kSpatial, input.shape, view));
         append(facts["input_channels"], sizesIn(kChannel, input.shape, view));
@@ -82,9 +112,13 @@ Vocabulary commonVocabulary() {
     Vocabulary vocabulary{{"axis_roles", {{kBatch, kSpatial, kChannel}}}};
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<DType>>(
         [&](auto dtype) { vocabulary["input_dtypes"].words.push_back(toString(dtype.value)); });
+    vocabulary["operand_dtypes"] = vocabulary["output_dtypes"] = vocabulary["input_dtypes"];
+#define CIRCLET_NAME(enumerator, name, code) name,
+    vocabulary["builtin"].words = {CIRCLET_FOR_EACH_BUILTIN(CIRCLET_NAME)};
     for (const char* number :
-         {"input_count", "input_ranks", "input_batches", "input_spatial", "input_channels",
-          "output_spatial", "output_channels", "spatial_factors", "axis_sizes", "other_spatial"}) {
+         {"static", "empty", "quantized", "per_channel", "constant_weights", "input_count",
+          "input_ranks", "input_batches", "input_spatial", "input_channels", "output_spatial",
+          "output_channels", "spatial_factors", "axis_sizes", "other_spatial"}) {
         vocabulary[number] = {};
     }
     return vocabulary;

@@ -9,7 +9,10 @@ struct TensorView {
     std::string op;
     int channelAxis; ///< 1, or -1 for the last.
     std::int64_t inputCount = 0;
+    Types operands;
     Types activations;
+    Types parameters; ///< The weights and biases that are not constants.
+    Types results;
     Shape result;
     Ints axes;    ///< Those that the op works along.
     Shape extent; ///< The shape that `axes` count in.

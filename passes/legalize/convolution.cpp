@@ -53,12 +53,12 @@ Outcome convolvePlanes(const ConvOp& op, Rewriter& r) {
 }
 
 Outcome padFirst(const ConvOp& op, Rewriter& r) {
-    return r.add(withPaddedInput(op, r, 0));
+    return r.add(withPaddedInput(op, r, zeroLike(r[op.input])));
 }
 
 Outcome makeDepthwise(const ConvOp& op, Rewriter& r) {
     const Expr weight = r[op.weight];
-    if (weight.dim(-1) != 1) {
+    if (op.depthwise || weight.dim(-1) != 1) {
         return std::nullopt;
     }
     ConvOp conv = op;
@@ -103,6 +103,21 @@ Expr spreadOut(const Expr& x, int axis, std::int64_t gap) {
     const Expr padded = reshape(pad(spaced, none, withElement(none, axis + 1, gap), 0),
                                 withElement(x.shape(), axis, x.dim(axis) * (gap + 1)));
     return slice(padded, axis, 0, padded.dim(axis) - gap);
+}
+
+/// Puts the gaps of a dilation into the filter, as zeros.
+Outcome dilateFilter(const ConvOp& op, Rewriter& r) {
+    Expr weight = r[op.weight];
+    if (weight.type().quantization) {
+        return std::nullopt;
+    }
+    for (int axis = 0; axis < std::ssize(op.dilations); ++axis) {
+        weight = spreadOut(weight, axis + 1, op.dilations[axis] - 1);
+    }
+    ConvOp conv = op;
+    conv.weight = weight;
+    conv.dilations = Ints(op.dilations.size(), 1);
+    return r.add(std::move(conv));
 }
 
 /// Output position `stride*q + phase` depends on the taps `phase`, `phase + stride`, ... alone. So
@@ -183,6 +198,7 @@ Rules convolutionRemedies() {
         {"pad-before-conv", Exact, padFirst, {Obstacle::ExplicitPadding}},
         {"make-depthwise", Exact, makeDepthwise, {Obstacle::GroupedConvolution}},
         {"split-groups", Exact, splitGroups, {Obstacle::GroupedConvolution, Obstacle::LongSum}},
+        {"dilate-filter", Exact, dilateFilter, {Obstacle::Dilation}},
         {"add-zero-bias", Exact, addZeroBias, {Obstacle::MissingBias}},
         {"convolve-phases",
          Exact,

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <ranges>
 
 namespace circlet::passes {
@@ -132,11 +133,22 @@ Expr errorFunction(const Expr& x) {
 }
 
 Outcome substituteUnary(const UnaryOp& op, Rewriter& r) {
+    constexpr double kGeluCubic = 0.044715;
+    const Expr x = r[op.input];
+    if (!isFloat(x.dtype())) {
+        return std::nullopt;
+    }
     switch (op.kind) {
+    case UnaryKind::Gelu:
+        return (unary(UnaryKind::Erf, x * (1 / std::numbers::sqrt2)) * 0.5 + 0.5) * x;
+    case UnaryKind::GeluTanh:
+        return sigmoid((x * x * kGeluCubic + 1) * x * std::sqrt(8 / std::numbers::pi)) * x;
+    case UnaryKind::Sigmoid:
+        return 1 / (exp(-x) + 1);
     case UnaryKind::Erf:
-        return errorFunction(r[op.input]);
+        return errorFunction(x);
     case UnaryKind::Rsqrt:
-        return 1 / sqrt(r[op.input]);
+        return 1 / sqrt(x);
     default:
         return std::nullopt;
     }

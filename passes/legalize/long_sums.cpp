@@ -136,8 +136,8 @@ Outcome denseInStages(const DenseOp& op, Rewriter& r) {
     });
 }
 
-/// Splits the filters along their longest axis.
-Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
+/// Splits the filters along the longest of their axes up to `lastAxis`.
+Outcome convolveParts(const ConvOp& op, int lastAxis, Rewriter& r) {
     const Expr weight = r[op.weight];
     if (op.quantization || op.activation != Activation::None || !weight.type().isStatic()) {
         return std::nullopt;
@@ -145,8 +145,7 @@ Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
     const int channelAxis = weight.rank() - 1;
     const Ints sizes = toInts(weight.shape());
     const auto axis = static_cast<int>(
-        std::max_element(sizes.begin() + 1, sizes.end() - (op.groups > 1 || op.depthwise ? 1 : 0)) -
-        sizes.begin());
+        std::max_element(sizes.begin() + 1, sizes.begin() + lastAxis + 1) - sizes.begin());
     if (sizes[axis] == 1) {
         return std::nullopt;
     }
@@ -163,6 +162,15 @@ Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
     });
 }
 
+Outcome splitWindow(const ConvOp& op, Rewriter& r) {
+    return convolveParts(op, r.type().rank() - 2, r);
+}
+
+Outcome convolveInStages(const ConvOp& op, Rewriter& r) {
+    return op.groups > 1 || op.depthwise ? splitWindow(op, r)
+                                         : convolveParts(op, r.type().rank() - 1, r);
+}
+
 } // namespace
 
 Rules longSumRemedies() {
@@ -171,10 +179,12 @@ Rules longSumRemedies() {
         {"expand-softmax",
          Rounds,
          expandSoftmax,
-         {Obstacle::LongSum, Obstacle::DynamicShape, Obstacle::DeferredAllocation}},
+         {Obstacle::NoKernel, Obstacle::LongSum, Obstacle::DynamicShape,
+          Obstacle::DeferredAllocation}},
         {"multiply-in-stages", Rounds, multiplyInStages, {Obstacle::LongSum}},
         {"dense-in-stages", Rounds, denseInStages, {Obstacle::LongSum}},
         {"convolve-in-stages", Rounds, convolveInStages, {Obstacle::LongSum}},
+        {"split-window", Rounds, splitWindow, {Obstacle::LargeWindow}},
     };
 }
 

@@ -3,6 +3,7 @@
 #include "passes/legalize/legalize.h"
 #include "passes/legalize/windows.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace circlet::passes {
@@ -110,6 +111,9 @@ Outcome averageInStages(const PoolOp& op, Rewriter& r) {
     }
     const int axis = op.size[0] > 1 ? 0 : 1;
     const std::int64_t taps = op.size[axis];
+    if (taps == 1) {
+        return std::nullopt;
+    }
     const auto share = [&](std::int64_t first, std::int64_t count) {
         const Expr seen = seenByTaps(x, axis + 1, op.window(axis), first, count);
         return average(seen, withElement(op.size, axis, count), op.strides) *
@@ -117,6 +121,25 @@ Outcome averageInStages(const PoolOp& op, Rewriter& r) {
     };
     const Expr front = share(0, taps / 2);
     return front + share(taps / 2, taps - (taps / 2));
+}
+
+/// A maximum over half the window at every position, then over as many of those as span it.
+Outcome maximumInStages(const PoolOp& op, Rewriter& r) {
+    const auto axis = static_cast<int>(std::ranges::max_element(op.size) - op.size.begin());
+    if (op.kind != PoolKind::Max || op.size[axis] <= 2) {
+        return std::nullopt;
+    }
+    const Dims none(op.size.size(), 0);
+    if (op.padBefore != none || op.padAfter != none) {
+        return padFirst(op, r);
+    }
+    const Ints ones(op.size.size(), 1);
+    const std::int64_t half = (op.size[axis] + 1) / 2;
+    PoolOp rest = op;
+    rest.input = r.add(
+        PoolOp{op.kind, op.input, withElement(ones, axis, half), ones, op.dilations, none, none});
+    rest.size[axis] -= half - 1;
+    return r.add(std::move(rest));
 }
 
 /// ONNX pools no integers wider than 8 bits, so f32 holds them all.
@@ -136,8 +159,9 @@ Rules poolingRemedies() {
         {"lift-pool-to-two-axes", Exact, liftToTwoAxes, {Obstacle::SpatialRank}},
         {"pool-axis-by-axis", Rounds, poolAxisByAxis, {Obstacle::SpatialRank}},
         {"pad-before-pool", Rounds, padFirst, {Obstacle::ExplicitPadding}},
-        {"pool-by-slices", Rounds, poolBySlices, {Obstacle::Dilation}},
-        {"average-in-stages", Rounds, averageInStages, {Obstacle::LongSum}},
+        {"pool-by-slices", Rounds, poolBySlices, {Obstacle::NoKernel, Obstacle::Dilation}},
+        {"average-in-stages", Rounds, averageInStages, {Obstacle::LongSum, Obstacle::LargeWindow}},
+        {"maximum-in-stages", Exact, maximumInStages, {Obstacle::LargeWindow}},
         {"pool-as-floats", Exact, poolAsFloats, {Obstacle::KernelType}},
     };
 }

@@ -67,7 +67,7 @@ Outcome argMinByArgMax(const ArgReduceOp& op, Rewriter& r) {
 Rules reductionRemedies() {
     return {
         {"minimum-by-maximum", Exact, minimumByMaximum, {Obstacle::NoKernel}},
-        {"mean-by-sum", Rounds, meanBySum, {Obstacle::KernelType}},
+        {"mean-by-sum", Rounds, meanBySum, {Obstacle::NoKernel, Obstacle::KernelType}},
         {"move-axis-last", Exact, moveAxisLast, {Obstacle::AxisNotLast}},
         {"all-by-any", Exact, allByAny, {Obstacle::NoKernel}},
         {"any-by-maximum", Exact, anyByMaximum, {Obstacle::NoKernel}},

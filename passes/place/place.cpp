@@ -1,13 +1,16 @@
 #include "passes/place/place.h"
 
+#include "checkers/obstacle.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/support/parallel.h"
-#include "passes/forms/forms.h"
+#include "passes/non_finite/repair.h"
+#include "passes/schedule/matcher.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace circlet::passes {
 namespace {
@@ -32,6 +35,19 @@ void addNew(Violations& violations, const Violations& others) {
     }
 }
 
+Violations violationsOf(const Node& node, const Graph& graph, const PassContext& context) {
+    const auto kernel = checkers::select(node, graph, context.target).kernel;
+    return context.placement->profile.judge(node, graph, kernel);
+}
+
+/// If there is a host, all control flow stays on it.
+Violations violationsWithin(const Graph& main, const Node& node, const Graph& graph,
+                            const PassContext& context) {
+    const bool isControlFlow = &graph != &main || !node.op.regions().empty();
+    return isControlFlow && context.placement->profile.hasHost ? Violations{controlFlowViolation()}
+                                                               : violationsOf(node, graph, context);
+}
+
 Verdicts judge(const Graph& main, const PassContext& context) {
     const Placement& placement = *context.placement;
     Verdicts verdicts;
@@ -40,9 +56,7 @@ Verdicts judge(const Graph& main, const PassContext& context) {
         parallelFor(graph.size(), kNodesPerTask, [&](std::size_t id) {
             const Node& node = graph.nodes[id];
             if (isOperator(node, graph, context.target)) {
-                const bool isControlFlow = &graph != &main || !node.op.regions().empty();
-                byNode[id] = isControlFlow ? Violations{controlFlowViolation()}
-                                           : placement.profile.judge(node, graph);
+                byNode[id] = violationsWithin(main, node, graph, context);
             }
         });
         for (NodeId id = 0; id < graph.size(); ++id) {
@@ -57,68 +71,117 @@ Verdicts judge(const Graph& main, const PassContext& context) {
     return verdicts;
 }
 
-bool isAccepted(const Node& node, const GraphView& graph, const PassContext& context) {
-    return !checkers::select(node, graph, context.target).rejection &&
-           (!isOperator(node, graph, context.target) ||
-            context.placement->profile.judge(node, graph).empty());
-}
-
-bool areNewNodesAccepted(Value value, const GraphView& graph, const PassContext& context,
-                         std::set<NodeId>& seen) {
-    if (!Patch::isNew(value.node) || !seen.insert(value.node).second) {
-        return true;
-    }
-    const Node& node = graph.node(value.node);
-    return isAccepted(node, graph, context) &&
-           std::ranges::all_of(node.op.operands(), [&](Value operand) {
-               return areNewNodesAccepted(operand, graph, context, seen);
-           });
-}
-
-/// Applies the remedies to the operators of the `wanted` units.
-Graph rewrite(Graph graph, const UnitSet& wanted, const PassContext& context) {
-    Rules rules;
-    const auto add = [&](Rule rule, bool needsRejection) {
-        rule.rewrite.apply = [&, needsRejection,
-                              build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
-            if (!wanted.contains(context.placement->sourceOpOf(r.root())) ||
-                r.root().types.size() != 1) {
-                return std::nullopt;
+/// The target's own remedies may have left a unit with a conversion as its first step.
+void handConversionsToHost(Graph& graph, const UnitSet& wanted, const checkers::Target& target,
+                           const Placement& placement) {
+    for (const Node& reader : graph.nodes) {
+        const std::size_t unit = placement.sourceOpOf(reader);
+        for (const Value operand : wanted.contains(unit) ? reader.op.operands() : Values()) {
+            Node& first = graph.nodes[operand.node];
+            if (placement.sourceOpOf(first) == unit && isHostsConversion(first, graph, target)) {
+                first.origin = graph.node(first.op.operands().front().node).origin;
             }
-            if (needsRejection && isAccepted(r.root(), r.graph(), context)) {
-                return std::nullopt;
-            }
-            Outcome outcome = build(op, r);
-            std::set<NodeId> seen;
-            return outcome && areNewNodesAccepted(outcome.values.front(), r.graph(), context, seen)
-                       ? outcome
-                       : std::nullopt;
-        };
-        rules.push_back(std::move(rule));
-    };
-    for (const Rule& rule : deviceSimplifications()) {
-        add(rule, false);
-    }
-    for (const Rule& rule : concatenated(deviceRemedies(), allForms())) {
-        add(rule, true);
-    }
-    return applyRules(std::move(graph), rules, context);
-}
-
-/// The rejected units that rewriting gets onto the device. The others are best left as they are.
-UnitSet mendableUnits(const Graph& graph, const Verdicts& verdicts, const PassContext& context) {
-    UnitSet wanted;
-    for (const auto& [sourceOp, violations] : verdicts) {
-        if (!violations.empty() && context.placement->sourceOps[sourceOp].asWritten.empty()) {
-            wanted.insert(sourceOp);
         }
     }
+}
+
+/// Applies the remedies for `device` to the operators of the `wanted` units.
+Graph rewrite(Graph graph, const checkers::Profile& device, const UnitSet& wanted,
+              const PassContext& context) {
+    checkers::Target target = context.target;
+    target.device = &device;
+    Rules rules = placementRules();
+    for (Rule& rule : rules) {
+        rule.rewrite.apply = [&, build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
+            return wanted.contains(context.placement->sourceOpOf(r.root())) ? build(op, r)
+                                                                            : std::nullopt;
+        };
+    }
+    const PassContext onDevice{.target = target,
+                               .diagnostics = context.diagnostics,
+                               .options = context.options,
+                               .statistics = context.statistics,
+                               .rewriteLimit = context.rewriteLimit};
+    // A simplification may spare a node its remedy, which would cost more.
+    Rules simplifications = rules;
+    std::erase_if(simplifications, [](const Rule& rule) { return !rule.obstacles.empty(); });
+    graph = applyRules(std::move(graph), simplifications, onDevice);
+    graph = applyRules(std::move(graph), rules, onDevice);
+    handConversionsToHost(graph, wanted, target, *context.placement);
+    return graph;
+}
+
+bool isRejected(const Verdicts& verdicts, std::size_t unit) {
+    return verdicts.contains(unit) && !verdicts.at(unit).empty();
+}
+
+/// Applies the remedies for the limits that bind the host too. Each is a gain, on either side.
+Graph fitToHost(Graph graph, const Verdicts& verdicts, const PassContext& context) {
+    checkers::Profile host = context.placement->profile;
+    std::erase_if(host.limits, std::not_fn(&checkers::Limit::bindsHost));
+    if (host.limits.empty()) {
+        return graph;
+    }
+    UnitSet wanted;
+    for (const auto& [unit, violations] : verdicts) {
+        wanted.insert(unit);
+    }
+    return rewrite(std::move(graph), host, wanted, context);
+}
+
+/// The units that share a tensor with `unit`.
+UnitSet neighborsOf(std::size_t unit, const Graph& graph, const Placement& placement) {
+    UnitSet neighbors;
+    for (const Node& node : graph.nodes) {
+        for (const Value operand : node.op.operands()) {
+            const UnitSet ends{placement.sourceOpOf(node),
+                               placement.sourceOpOf(graph.node(operand.node))};
+            if (ends.contains(unit)) {
+                neighbors.insert(ends.begin(), ends.end());
+            }
+        }
+    }
+    return neighbors;
+}
+
+/// The rejected units that rewriting gets onto the device, without pushing another off it. The
+/// others are best left as they are.
+UnitSet mendableUnits(const Graph& graph, const PassContext& context) {
+    const Placement& placement = *context.placement;
+    UnitSet wanted;
+    for (const auto& [unit, violations] : judge(graph, context)) {
+        if (!violations.empty() && placement.sourceOps[unit].asWritten.empty()) {
+            wanted.insert(unit);
+        }
+    }
+    Diagnostics unheard;
+    const PassContext trial{.target = context.target,
+                            .diagnostics = unheard,
+                            .options = context.options,
+                            .placement = context.placement};
+    // The guards that the next pass adds to a remedy's kernels must be accepted too.
+    const auto judgeGuarded = [&](const Graph& bare) {
+        return judge(repairNonFinite(bare, trial), context);
+    };
+    const Verdicts before = wanted.empty() ? Verdicts() : judgeGuarded(graph);
     // One unit's remedy may build on another's, so leaving one out may lose more.
-    for (bool isSettled = false; !isSettled && !wanted.empty();) {
-        const Verdicts after = judge(rewrite(graph, wanted, context), context);
-        isSettled = std::erase_if(wanted, [&](std::size_t sourceOp) {
-                        return after.contains(sourceOp) && !after.at(sourceOp).empty();
-                    }) == 0;
+    while (!wanted.empty()) {
+        const Graph rewritten = rewrite(graph, placement.profile, wanted, trial);
+        const Verdicts after = judgeGuarded(rewritten);
+        if (std::erase_if(wanted, [&](std::size_t unit) { return isRejected(after, unit); }) > 0) {
+            continue;
+        }
+        const auto lost = std::ranges::find_if(after, [&](const auto& verdict) {
+            return !verdict.second.empty() && before.contains(verdict.first) &&
+                   !isRejected(before, verdict.first);
+        });
+        if (lost == after.end()) {
+            break;
+        }
+        const UnitSet suspects = neighborsOf(lost->first, rewritten, placement);
+        if (std::erase_if(wanted, [&](std::size_t unit) { return suspects.contains(unit); }) == 0) {
+            wanted.clear();
+        }
     }
     return wanted;
 }
@@ -139,32 +202,74 @@ void assignSide(Placement::SourceOp& sourceOp, const Violations& violations) {
     sourceOp.side = violations.empty() ? Side::Device : Side::Host;
 }
 
+std::string violationText(const Violation& violation) {
+    const std::string values = valuesText(violation);
+    return values.empty() ? violation.code : fmt::format("{} ({})", violation.code, values);
+}
+
 void warnOfHost(const Placement::SourceOp& sourceOp, const PassContext& context) {
-    std::vector<std::string> parts;
-    for (const Violation& violation : sourceOp.violations) {
-        const std::string values = valuesText(violation);
-        parts.push_back(values.empty() ? violation.code
-                                       : fmt::format("{} ({})", violation.code, values));
+    if (std::ranges::any_of(sourceOp.violations, &Violation::bindsHost)) {
+        return; // It is refused.
     }
     context.diagnostics.add(
         Reason::LeftToHost,
         fmt::format("{} rejects {}: {}", context.placement->profile.name,
                     sourceOp.origin.op.empty() ? "converting the inputs or outputs" : "it",
-                    fmt::join(parts, "; ")),
+                    fmt::join(std::views::transform(sourceOp.violations, violationText), "; ")),
         std::make_shared<const Origin>(sourceOp.origin));
+}
+
+void refuse(const Violations& violations, const OriginPtr& origin, const PassContext& context) {
+    const auto binding = std::ranges::find_if(violations, &Violation::bindsHost);
+    if (binding != violations.end()) {
+        context.diagnostics.add(
+            describe(binding->obstacles.front()).reason,
+            fmt::format("{} cannot run it: {}{}{}", context.placement->profile.name,
+                        violationText(*binding), binding->hint.empty() ? "" : ". ", binding->hint),
+            origin);
+    }
+}
+
+/// Every operator of the file counts here, even one that computes a size or unpacks a weight.
+void refuseWhatNoSideRuns(const Graph& main, const PassContext& context) {
+    if (std::ranges::none_of(context.placement->profile.limits, &checkers::Limit::bindsHost)) {
+        return;
+    }
+    for (const Placement::SourceOp& sourceOp : context.placement->sourceOps) {
+        refuse(sourceOp.asWritten, std::make_shared<const Origin>(sourceOp.origin), context);
+    }
+    forEachGraph(main, [&](const Graph& graph) {
+        for (const Node& node : graph.nodes) {
+            const Placement& placement = *context.placement;
+            if (checkers::select(node, graph, context.target).kernel &&
+                !placement.sourceOps[placement.sourceOpOf(node)].isOpaque) {
+                refuse(violationsOf(node, graph, context), node.origin, context);
+            }
+        }
+    });
+}
+
+/// A device's compiler takes operators one by one, so here a unit may lie on both sides.
+void countOperators(const Graph& main, const PassContext& context) {
+    Placement& placement = *context.placement;
+    forEachGraph(main, [&](const Graph& graph) {
+        for (const Node& node : graph.nodes) {
+            if (isOperator(node, graph, context.target)) {
+                const Placement::SourceOp& unit = placement.sourceOps[placement.sourceOpOf(node)];
+                const bool fits =
+                    unit.asWritten.empty() &&
+                    (unit.isOpaque || violationsWithin(main, node, graph, context).empty());
+                ++placement.operators[fits ? Side::Device : Side::Host];
+            }
+        }
+    });
 }
 
 } // namespace
 
 bool isOperator(const Node& node, const GraphView& graph, const checkers::Target& target) {
-    const auto* cast = node.op.as<CastOp>();
     const checkers::Decision decision = checkers::select(node, graph, target);
-    return (decision.kernel || decision.rejection) &&
-           !(cast && checkers::isWeight(graph, cast->input));
-}
-
-Rules placementRules() {
-    return concatenated(concatenated(deviceSimplifications(), deviceRemedies()), allForms());
+    return (decision.kernel || decision.rejection) && !checkers::isWeight(graph, node.op);
 }
 
 Graph placeOnDevice(Graph graph, const PassContext& context) {
@@ -173,16 +278,18 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
     }
     Placement& placement = *context.placement;
     const Verdicts before = judge(graph, context);
-    const UnitSet mendable = mendableUnits(graph, before, context.forTrial());
-    graph = rewrite(std::move(graph), mendable, context);
-    for (const std::size_t sourceOp : mendable) {
-        placement.sourceOps[sourceOp].repaired = before.at(sourceOp);
+    graph = fitToHost(std::move(graph), before, context);
+    if (placement.profile.hasHost) {
+        const UnitSet mendable = mendableUnits(graph, context);
+        graph = rewrite(std::move(graph), placement.profile, mendable, context);
     }
-
     assignSides(graph, context);
-    for (const Placement::SourceOp& sourceOp : placement.sourceOps) {
+    for (std::size_t unit = 0; unit < placement.sourceOps.size(); ++unit) {
+        Placement::SourceOp& sourceOp = placement.sourceOps[unit];
         if (sourceOp.side == Side::Host) {
             warnOfHost(sourceOp, context);
+        } else if (isRejected(before, unit)) {
+            sourceOp.repaired = before.at(unit);
         }
     }
     placement.segments = segmentsOf(graph, placement, context.target);
@@ -203,7 +310,8 @@ Graph checkPlacement(Graph graph, const PassContext& context) {
     const std::vector<bool> computesOnData = findDataNodes(graph);
     // A profile would take a size, or a weight that is being unpacked, for an activation.
     const auto isDataOrWeight = [&](Value operand) {
-        return computesOnData[operand.node] || checkers::isWeight(graph, operand);
+        return computesOnData[operand.node] ||
+               checkers::isWeight(graph, graph.node(operand.node).op);
     };
     Verdicts verdicts;
     for (NodeId id = 0; id < graph.size(); ++id) {
@@ -214,18 +322,20 @@ Graph checkPlacement(Graph graph, const PassContext& context) {
             isOperator(node, graph, context.target) &&
             placement.sourceOps[sourceOp].side == Side::Device &&
             !placement.sourceOps[sourceOp].isOpaque) {
-            addNew(verdicts[sourceOp], placement.profile.judge(node, graph));
+            addNew(verdicts[sourceOp], violationsOf(node, graph, context));
         }
     }
     std::erase_if(verdicts, [](const auto& verdict) { return verdict.second.empty(); });
-    if (verdicts.empty()) {
-        return graph;
-    }
     for (const auto& [index, violations] : verdicts) {
         assignSide(placement.sourceOps[index], violations);
+        placement.sourceOps[index].repaired.clear();
         warnOfHost(placement.sourceOps[index], context);
     }
-    placement.segments = segmentsOf(graph, placement, context.target);
+    if (!verdicts.empty()) {
+        placement.segments = segmentsOf(graph, placement, context.target);
+    }
+    countOperators(graph, context);
+    refuseWhatNoSideRuns(graph, context);
     return graph;
 }
 

@@ -5,23 +5,19 @@
 
 namespace circlet::passes {
 
-/// Rewrites the nodes that the profile rejects, wherever that gets them accepted. Then fills in
-/// `context.placement`, and warns of each node that stays on the host.
+/// Applies the remedies to the nodes that the profile rejects, wherever that gets them accepted.
+/// Then fills in `context.placement`, and warns of each node that stays on the host.
 Graph placeOnDevice(Graph graph, const PassContext& context);
 
 /// Puts each unit on the side that its operators allow, as they are.
 void assignSides(const Graph& graph, const PassContext& context);
 
 /// Moves to the host each unit to which the later passes have added an operator that the profile
-/// rejects. Computing sizes and unpacking weights count for neither side.
+/// rejects. Computing sizes and unpacking weights count for neither side. Refuses each operator
+/// that breaks a limit of the host.
 Graph checkPlacement(Graph graph, const PassContext& context);
 
-/// Other ways to compute a node. They know nothing of profiles: each is tried on a rejected node,
-/// and kept if the device and the target accept all that it makes.
-Rules deviceRemedies();
-/// As those, but tried on accepted nodes too, so each must make the graph simpler.
-Rules deviceSimplifications();
-/// Both kinds, and the forms, which serve as remedies too.
+/// The remedies of the targets, and those that only a device has use for.
 Rules placementRules();
 
 /// Whether the node is computed when the model runs, and is more than the unpacking of weights.

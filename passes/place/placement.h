@@ -47,6 +47,8 @@ public:
     checkers::Profile profile;
     std::vector<SourceOp> sourceOps;
     std::vector<Segment> segments;
+    /// The operators of the file on each side.
+    std::map<Side, std::int64_t> operators;
 
 private:
     std::map<int, std::size_t> byPosition_;

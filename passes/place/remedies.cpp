@@ -1,6 +1,10 @@
-// Other ways to compute a node, for a device that rejects it as it is.
+// The remedies that only a device gets. Each may undo another remedy or lead nowhere, so it needs a
+// driver that takes back what does not end in accepted nodes.
+#include "ir/analysis/value_range.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
+#include "passes/forms/forms.h"
+#include "passes/legalize/legalize.h"
 #include "passes/place/place.h"
 
 #include <algorithm>
@@ -73,21 +77,47 @@ Outcome denseAsConv(const DenseOp& op, Rewriter& r) {
     return reshape(y, r.type().shape);
 }
 
+/// No axis is longer than i32 can count.
+Outcome narrowIndices(const GatherOp& op, Rewriter& r) {
+    if (r[op.indices].dtype() != DType::I64) {
+        return std::nullopt;
+    }
+    return gather(r[op.input], cast(r[op.indices], DType::I32), op.axis);
+}
+
+/// Moves integers as floats, if those hold all their values.
+Outcome moveAsFloats(const Op& op, Rewriter& r) {
+    const int moved = op.traits().movedOperands;
+    if (moved == 0 || !isInteger(r.type().dtype) || r.type().quantization) {
+        return std::nullopt;
+    }
+    int position = 0;
+    bool fits = true;
+    const Op onFloats = op.withOperands([&](Value operand) -> Value {
+        if (position++ >= moved) {
+            return operand;
+        }
+        fits = fits && exactIntegers(DType::F32).contains(valueRange(r[operand]));
+        return cast(r[operand], DType::F32);
+    });
+    return fits ? Outcome(cast(r.add(onFloats), r.type().dtype)) : std::nullopt;
+}
+
 /// Computes the op with `axis` in the channels' place.
-Rule withChannelsFrom(int axis) {
-    return {"move-axes", Exact, [axis](const Op& op, Rewriter& r) -> Outcome {
-                const int rank = r.type().rank();
-                const Layout layout = op.traits().layout;
-                if (axis >= rank - 1 || !sharesAxes(op, r) ||
-                    (layout != Layout::FollowsAxes && layout != Layout::Elementwise)) {
-                    return std::nullopt;
-                }
-                const Permutation order = Permutation::moving(rank, axis, rank - 1);
-                const Op moved = op.withAxisOrder(order).withOperands([&](Value operand) -> Value {
-                    return r[operand].rank() == 0 ? r[operand] : transpose(r[operand], order);
-                });
-                return transpose(r.add(moved), order.inverse());
-            }};
+Rewrite withChannelsFrom(int axis) {
+    return [axis](const Op& op, Rewriter& r) -> Outcome {
+        const int rank = r.type().rank();
+        const Layout layout = op.traits().layout;
+        if (axis >= rank - 1 || !sharesAxes(op, r) ||
+            (layout != Layout::FollowsAxes && layout != Layout::Elementwise)) {
+            return std::nullopt;
+        }
+        const Permutation order = Permutation::moving(rank, axis, rank - 1);
+        const Op moved = op.withAxisOrder(order).withOperands([&](Value operand) -> Value {
+            return r[operand].rank() == 0 ? r[operand] : transpose(r[operand], order);
+        });
+        return transpose(r.add(moved), order.inverse());
+    };
 }
 
 /// The remedies leave reshapes and transposes next to each other, which the builder merges.
@@ -131,21 +161,34 @@ Outcome padWithZeros(const PoolOp& op, Rewriter& r) {
     return r.add(std::move(pool));
 }
 
-} // namespace
-
-Rules deviceRemedies() {
-    Rules rules{{"raise-rank", Exact, raiseRank}, {"dense-as-conv", Exact, denseAsConv}};
-    for (int axis = 1; axis < kVolumeRank - 1; ++axis) {
-        rules.push_back(withChannelsFrom(axis));
-    }
-    return rules;
+/// The rule as a remedy that `--disable` and -O0 can still switch off.
+Rule triedFor(Rule rule, Obstacles obstacles) {
+    rule.obstacles = std::move(obstacles);
+    return rule;
 }
 
-Rules deviceSimplifications() {
-    return {
+} // namespace
+
+Rules placementRules() {
+    using enum Obstacle;
+    Rules rules{
+        // These are tried on accepted nodes too, so each must make the graph simpler.
         {"merge-moves", Exact, {mergeMoves<ReshapeOp>, mergeMoves<TransposeOp>}},
         {"pad-with-zeros", Exact, padWithZeros},
+        triedFor({"raise-rank", Exact, raiseRank}, {RankTooLow, AxisSize, AxisNotLast}),
+        {"narrow-indices", Exact, narrowIndices, {KernelType}},
+        {"move-as-floats", Exact, moveAsFloats, {KernelType}},
+        triedFor({"dense-as-conv", Exact, denseAsConv}, {NoKernel}),
     };
+    for (int axis = 1; axis < kVolumeRank - 1; ++axis) {
+        rules.push_back(
+            triedFor({"move-axes", Exact, withChannelsFrom(axis)}, {AxisNotLast, AxisSize}));
+    }
+    rules = concatenated(std::move(rules), allRemedies());
+    for (const Rule& form : allForms()) {
+        rules.push_back(triedFor(form, {NoKernel}));
+    }
+    return rules;
 }
 
 } // namespace circlet::passes

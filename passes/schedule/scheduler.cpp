@@ -2,6 +2,7 @@
 
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
+#include "passes/schedule/matcher.h"
 
 #include <fmt/ranges.h>
 
@@ -18,12 +19,9 @@ constexpr std::size_t kBatch = 4096;
 constexpr std::size_t kCommitsPerNode = 100;
 constexpr std::size_t kCommitsAtLeast = 50'000;
 
-struct Match {
+struct Attempt {
     std::unique_ptr<Patch> patch;
-    const Rule* rule = nullptr; ///< Null if none matched.
-    Values results;
-    std::optional<Warning> warning;
-    std::optional<Obstacles> obstacles; ///< Those that the root meets, once a remedy asks.
+    Match match;
 };
 
 /// For each node: when it last changed, and whose match depends on it.
@@ -96,10 +94,10 @@ public:
 private:
     void runBatch(std::span<const NodeId> nodes) {
         const std::size_t frozenAt = commits_;
-        std::vector<Match> matches(nodes.size());
+        std::vector<Attempt> attempts(nodes.size());
         parallelFor(nodes.size(), kNodesPerTask, [&](std::size_t slot) {
             if (editor_.isAlive(nodes[slot])) {
-                matches[slot] = match(nodes[slot]);
+                attempts[slot] = attempt(nodes[slot]);
             }
         });
 
@@ -108,14 +106,14 @@ private:
             if (!editor_.isAlive(root)) {
                 continue;
             }
-            Match found = std::move(matches[slot]);
+            Attempt found = std::move(attempts[slot]);
             if (nodeLog_.changedSince(found.patch->reads().nodes, frozenAt) ||
                 useLog_.changedSince(found.patch->reads().uses, frozenAt) ||
-                (found.rule && context_.isOverLimit(*found.rule))) {
-                found = match(root);
+                (found.match && context_.isOverLimit(*found.match.rules.front()))) {
+                found = attempt(root);
             }
-            if (found.rule) {
-                commit(root, found);
+            if (found.match) {
+                commit(root, *found.patch, found.match);
             } else {
                 nodeLog_.watch(found.patch->reads().nodes, root);
                 useLog_.watch(found.patch->reads().uses, root);
@@ -123,76 +121,34 @@ private:
         }
     }
 
-    Match match(NodeId root) const {
-        Match found{.patch = std::make_unique<Patch>(editor_)};
-        const Op& op = found.patch->node(root).op;
-        for (const Rule* rule : rules_) {
-            if (!found.rule && rule->rewrite.isFor(op.info()) && !context_.isOverLimit(*rule)) {
-                tryRule(*rule, root, found);
-            }
+    Attempt attempt(NodeId root) const {
+        auto patch = std::make_unique<Patch>(editor_);
+        Match match = matchRules(*patch, root, rules_, context_, guard_);
+        return {std::move(patch), std::move(match)};
+    }
+
+    void commit(NodeId root, const Patch& patch, const Match& found) {
+        const std::string_view name = found.rules.front()->name;
+        countCommit(name);
+        for (const Rule* rule : found.rules) {
+            context_.countFiring(*rule, editor_.node(root).origin);
         }
-        return found;
-    }
-
-    bool needsRemedy(const Rule& remedy, NodeId root, Match& found) const {
-        if (!found.obstacles) {
-            found.obstacles =
-                checkers::obstaclesOf(found.patch->node(root), *found.patch, context_.target);
-        }
-        return remedy.removesAny(*found.obstacles);
-    }
-
-    void tryRule(const Rule& rule, NodeId root, Match& found) const {
-        try {
-            if (!rule.obstacles.empty() && !needsRemedy(rule, root, found)) {
-                return;
-            }
-            Rewriter rewriter(*found.patch, root, context_.target);
-            const Outcome outcome = rule.rewrite.apply(rewriter.root().op, rewriter);
-            found.results = {outcome.values.begin(), outcome.values.end()};
-            if (outcome && passesGuard(*found.patch, found.results)) {
-                found.rule = &rule;
-                found.warning = outcome.warning;
-            }
-        } catch (const Error& error) {
-            // A rule that needs a static size, or that would pass a limit, does not apply.
-            if (error.reason() == Reason::DynamicShape || error.reason() == Reason::LimitExceeded) {
-                return;
-            }
-            const OriginPtr& origin = editor_.node(root).origin;
-            fail(error.reason(), "rule '{}' at node '{}': {}", rule.name,
-                 origin ? origin->node : "", error.what());
-        }
-    }
-
-    bool passesGuard(const Patch& patch, const Values& results) const {
-        return !guard_ || std::ranges::none_of(patch.newNodesFor(results), [&](NodeId id) {
-            return std::ranges::any_of(
-                checkers::obstaclesOf(patch.node(id), patch, context_.target), guard_);
-        });
-    }
-
-    void commit(NodeId root, const Match& found) {
-        countCommit(found.rule->name);
-        context_.countFiring(*found.rule, editor_.node(root).origin);
-        if (found.warning) {
+        for (const Warning& warning : found.warnings) {
             // Regions are rewritten side by side.
             static std::mutex reporting;
             const std::scoped_lock lock(reporting);
-            context_.diagnostics.add(found.warning->reason, found.warning->message,
-                                     editor_.node(root).origin);
+            context_.diagnostics.add(warning.reason, warning.message, editor_.node(root).origin);
         }
         std::unordered_map<NodeId, NodeId> placed;
         const auto inGraph = [&](Value value) {
             return Patch::isNew(value.node) ? Value{placed.at(value.node), value.index} : value;
         };
-        for (const NodeId id : found.patch->newNodesFor(found.results)) {
-            Node node = found.patch->node(id);
+        for (const NodeId id : patch.newNodesFor(found.results)) {
+            Node node = patch.node(id);
             node.remapDependencies(inGraph);
             placed[id] = editor_.insert(std::move(node));
             if (placed[id] == root) {
-                fail(Reason::InternalError, "rule '{}' made the node that it replaces",
-                     found.rule->name);
+                fail(Reason::InternalError, "rule '{}' made the node that it replaces", name);
             }
         }
 
@@ -202,7 +158,7 @@ private:
             return areCompatible(editor_.type(result), type);
         };
         if (!std::ranges::equal(results, editor_.node(root).types, fits)) {
-            fail(Reason::InternalError, "rule '{}' changed the type {}", found.rule->name,
+            fail(Reason::InternalError, "rule '{}' changed the type {}", name,
                  editor_.node(root).types.front());
         }
         editor_.replace(root, results);

@@ -243,7 +243,10 @@ Outcome resizeOnePixelAtLeast(const ResizeOp& op, Rewriter& r) {
 
 Rules emptyOperandRemedies() {
     return {
-        {"broadcast-operands-first", Exact, broadcastOperandsFirst, {Obstacle::EmptyTensor}},
+        {"broadcast-operands-first",
+         Exact,
+         broadcastOperandsFirst,
+         {Obstacle::EmptyTensor, Obstacle::Broadcast}},
         {"count-one-further", Exact, countOneFurther, {Obstacle::EmptyTensor}},
         {"reduce-with-spare-slices", Rounds, reduceWithSpareSlices, {Obstacle::EmptyTensor}},
         {"slice-with-spare-slices", Exact, sliceWithSpareSlices, {Obstacle::EmptyTensor}},

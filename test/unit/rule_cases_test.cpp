@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kCommand = "# circlet opt ";
 constexpr std::string_view kExpected = "# gives:\n";
 
-/// Each flag of a case has one value.
-PartialConversion run(const std::string& text) {
+/// Each flag of a case has one value. A profile's file lies in the case's `folder`.
+PartialConversion run(const std::string& text, const fs::path& folder) {
     REQUIRE(text.starts_with(kCommand));
     std::istringstream words(text.substr(kCommand.size(), text.find('\n') - kCommand.size()));
     ConvertOptions options{.verifyEach = true};
@@ -31,6 +31,8 @@ PartialConversion run(const std::string& text) {
         } else if (flag == "--rules") {
             const auto names = splitAtCommas({value});
             options.passes.onlyRules = {names.begin(), names.end()};
+        } else if (value.ends_with(".toml")) {
+            options.profile = (folder / value).string();
         } else {
             const auto option =
                 std::ranges::find(modelOptions(), flag.substr(2), &ModelOption::name);
@@ -70,7 +72,7 @@ void checkFiringsAreListed(const ConvertReport& report) {
 
 void checkCase(const fs::path& path) {
     const std::string text = readTextFile(path);
-    const auto [report, graph] = run(text);
+    const auto [report, graph] = run(text, path.parent_path());
     for (const Diagnostic& diagnostic : report.diagnostics.sorted()) {
         CHECK_MESSAGE(describe(diagnostic.reason).severity == Severity::Warning,
                       diagnostic.message);

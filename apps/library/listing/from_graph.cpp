@@ -1,6 +1,7 @@
 #include "apps/library/listing/from_graph.h"
 
 #include "backend/names.h"
+#include "checkers/cost.h"
 #include "ir/ops/network.h"
 #include "ir/ops/packed_weight.h"
 #include "ir/ops/structure.h"
@@ -90,31 +91,6 @@ ListedTensor tensorFor(const Type& type) {
     return tensor;
 }
 
-double multiplyAddsOf(const Node& node, const Graph& graph) {
-    const auto count = [](const Type& type) { return tensorFor(type).elementCount(); };
-    const auto length = [](const Dim& size) {
-        return size.isStatic() ? std::max<double>(size.value(), 1) : 1;
-    };
-    // Each element of `spread` meets as many weights as one of its channels has.
-    const auto product = [&](const Type& spread, Value weight) {
-        return count(spread) * count(graph.type(weight)) / length(spread.shape.back());
-    };
-    if (const auto* conv = node.op.as<ConvOp>()) {
-        return product(node.types.front(), conv->weight);
-    }
-    if (const auto* conv = node.op.as<ConvTransposeOp>()) {
-        return product(graph.type(conv->input), conv->weight);
-    }
-    if (const auto* dense = node.op.as<DenseOp>()) {
-        return product(node.types.front(), dense->weight);
-    }
-    if (const auto* matmul = node.op.as<MatMulOp>()) {
-        const Shape& lhs = graph.type(matmul->lhs).shape;
-        return count(node.types.front()) * length(lhs[lhs.size() - (matmul->transposeLhs ? 2 : 1)]);
-    }
-    return 0;
-}
-
 class GraphLister {
 public:
     GraphLister(const Graph& graph, Listing& listing, Names& names, std::size_t& buffers)
@@ -150,7 +126,8 @@ private:
         const Node& node = graph_.node(id);
         const std::string_view role = node.op.traits().name;
         ListedOperator op = operatorFor(node.op);
-        op.multiplyAdds = multiplyAddsOf(node, graph_);
+        // A dynamic dim counts as 1, as it does in the listing of a file.
+        op.multiplyAdds = checkers::multiplyAddsOf(node, graph_, 1);
         if (node.origin) {
             op.scope = node.origin->modulePath;
         }

@@ -1,9 +1,12 @@
 #include "apps/library/profile/profile_file.h"
 
 #include "apps/library/io/toml_file.h"
+#include "checkers/obstacle.h"
+#include "checkers/profile/fact_obstacles.h"
+#include "checkers/target.h"
 #include "frontend/graph/source_nodes.h"
 #include "ir/support/error.h"
-#include "npu_profile.h"
+#include "shipped_profiles.h"
 
 #include <fmt/ranges.h>
 
@@ -17,7 +20,8 @@ using namespace checkers;
 using Kind = Condition::Kind;
 using Words = std::vector<std::string>;
 
-const std::map<std::string_view, std::string_view> kShipped{{"npu", kNpuProfile}};
+const std::map<std::string_view, std::string_view> kShipped(kShippedProfiles.begin(),
+                                                            kShippedProfiles.end());
 
 const std::map<std::string, Kind> kCombinators{
     {"all", Kind::All},
@@ -60,16 +64,65 @@ public:
         if (root.empty()) { // It would accept every node, and is more likely a failed save.
             file_.fail(root.source(), "the profile is empty; each limit starts with [[limit]]");
         }
-        file_.requireKeys(root, {"name", "whole", "limit"});
+        file_.requireKeys(root, {"name", "target", "host", "whole", "limit"});
         Profile profile{.name = textOr(root, "name", defaultName),
+                        .target = targetIn(root.get("target")),
                         .opaqueOps = opsIn(root.get("whole"), "ONNX op", onnxOps_)};
         for (const toml::node* limit : TomlFile::items(root.get("limit"))) {
             profile.limits.push_back(limitIn(file_.table(*limit)));
+        }
+        if (const toml::node* host = root.get("host")) {
+            addHost(profile, *host);
         }
         return profile;
     }
 
 private:
+    std::string targetIn(const toml::node* node) const {
+        if (!node) {
+            return {};
+        }
+        Words names;
+        for (const Target& target : allTargets()) {
+            names.emplace_back(target.name);
+        }
+        file_.requireWord(node->source(), "target", file_.text(*node), names);
+        return file_.text(*node);
+    }
+
+    /// `host` is false if there is none, or names the shipped profile that describes it.
+    void addHost(Profile& profile, const toml::node& host) const {
+        if (!host.is_string()) {
+            profile.hasHost = file_.flag(host);
+            for (Limit& limit : profile.limits) {
+                limit.bindsHost = !profile.hasHost;
+            }
+            return;
+        }
+        const auto names = std::views::keys(kShipped);
+        file_.requireWord(host.source(), "profile", file_.text(host),
+                          Words(names.begin(), names.end()));
+        const Profile processor = readProfile(file_.text(host));
+        if (processor.hasHost) {
+            file_.fail(host.source(), fmt::format("'{}' needs a host itself", processor.name));
+        }
+        profile.limits = concatenated(std::move(profile.limits), processor.limits);
+        profile.target = profile.target.empty() ? processor.target : profile.target;
+    }
+
+    Obstacles obstaclesIn(const toml::node* list) const {
+        std::map<std::string, Obstacle> byName;
+        for (const Obstacle obstacle : obstaclesOfLimits()) {
+            byName.emplace(describe(obstacle).name, obstacle);
+        }
+        Obstacles obstacles;
+        for (const toml::node* item : someItems(list)) {
+            file_.requireWord(item->source(), "obstacle", file_.text(*item), keysOf(byName));
+            obstacles.push_back(byName.at(file_.text(*item)));
+        }
+        return obstacles;
+    }
+
     std::string textOr(const toml::table& table, std::string_view key, std::string fallback) const {
         return table.contains(key) ? file_.text(*table.get(key)) : std::move(fallback);
     }
@@ -93,7 +146,7 @@ private:
     }
 
     Limit limitIn(const toml::table& table) {
-        file_.requireKeys(table, {"ops", "code", "hint", "when", "require"});
+        file_.requireKeys(table, {"ops", "code", "hint", "when", "require", "obstacle"});
         for (const char* key : {"code", "require"}) {
             if (!table.contains(key)) {
                 file_.fail(table.source(), fmt::format("the limit has no '{}'", key));
@@ -102,7 +155,8 @@ private:
         someItems(table.get("ops"));
         Limit limit{.ops = opsIn(table.get("ops"), "op", keysOf(ops_)),
                     .code = textOr(table, "code", ""),
-                    .hint = textOr(table, "hint", "")};
+                    .hint = textOr(table, "hint", ""),
+                    .obstacles = obstaclesIn(table.get("obstacle"))};
         learnFactsOf(limit.ops);
         limit.require = conditionIn(*table.get("require"));
         if (const toml::node* when = table.get("when")) {

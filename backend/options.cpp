@@ -37,6 +37,13 @@ int height(const Ints& pair) {
     return static_cast<int>(pair[0]);
 }
 
+float realValueOf(const ConstOp& scalar) {
+    const double value = scalar.value.reals().front();
+    const auto& [scales, zeroPoints, axis] = scalar.quantization;
+    return static_cast<float>(
+        scales.empty() ? value : (value - static_cast<double>(zeroPoints[0])) * scales[0]);
+}
+
 OptionsTable convOptions(Out& out, const ConvOp& op, const Type& result) {
     const circle::Padding padding = paddingOf(op.padAfter);
     const circle::Activation activation = activationOf(op.activation);
@@ -109,19 +116,20 @@ circle::TensorType tensorTypeOf(DType dtype) {
 OptionsTable writeOptions(Out& out, const Candidate& selected, std::span<const int> subgraphs) {
     const Op& op = selected.node.op;
     const auto resultType = [&] { return tensorTypeOf(selected.node.types.front().dtype); };
+    // By default, 16-bit sums take a short cut that fails for most scales that are powers of two.
+    const auto takesShortCut = [&] { return resultType() != circle::TensorType::INT16; };
     switch (selected.kernel.builtin) {
     case Builtin::Add:
-        return CreateAddOptions(out, activationOf(op.as<BinaryOp>()->activation));
+        return CreateAddOptions(out, activationOf(op.as<BinaryOp>()->activation), takesShortCut());
     case Builtin::Sub:
-        return CreateSubOptions(out, activationOf(op.as<BinaryOp>()->activation));
+        return CreateSubOptions(out, activationOf(op.as<BinaryOp>()->activation), takesShortCut());
     case Builtin::Mul:
         return CreateMulOptions(out, activationOf(op.as<BinaryOp>()->activation));
     case Builtin::Div:
         return circle::CreateDivOptions(out);
     case Builtin::LeakyRelu:
         return circle::CreateLeakyReluOptions(
-            out,
-            static_cast<float>(selected.graph.constant(op.as<BinaryOp>()->rhs)->reals().front()));
+            out, realValueOf(*selected.graph.producer<ConstOp>(op.as<BinaryOp>()->rhs)));
     case Builtin::Gelu:
         return circle::CreateGeluOptions(out, op.as<UnaryOp>()->kind == UnaryKind::GeluTanh);
     case Builtin::Cast:

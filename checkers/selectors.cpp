@@ -125,8 +125,13 @@ Choices choose(const UnaryOp& op, const GraphView& /*graph*/) {
 }
 
 Choices choose(const BinaryOp& op, const GraphView& graph) {
+    const bool hasActivation =
+        op.kind == BinaryKind::Add || op.kind == BinaryKind::Sub || op.kind == BinaryKind::Mul;
+    if (op.activation != Activation::None && !hasActivation) {
+        return Rejection{Obstacle::FusedActivation, "this operator has no fused activation"};
+    }
     Kernels kernels{{builtinFor(op.kind), {op.lhs, op.rhs}}};
-    if (op.kind == BinaryKind::PRelu && graph.uniformValue(op.rhs) &&
+    if (op.kind == BinaryKind::PRelu && graph.producer<ConstOp>(op.rhs) &&
         graph.type(op.rhs).rank() == 0) {
         kernels.insert(kernels.begin(), {LeakyRelu, {op.lhs}});
     }
@@ -367,7 +372,8 @@ Choices choose(const ConvTransposeOp& op, const GraphView& graph) {
         return (image[axis] - 1) * op.strides[axis - 1] + weight[axis];
     };
     const Sizes shape{"shape", {image[0], sizeAlong(1), sizeAlong(2), weight[0]}};
-    return only(TransposeConv, {shape, op.weight, op.input});
+    return op.bias ? only(TransposeConv, {shape, op.weight, op.input, op.bias})
+                   : only(TransposeConv, {shape, op.weight, op.input});
 }
 
 Choices choose(const PoolOp& op, const GraphView& graph) {

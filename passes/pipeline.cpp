@@ -96,6 +96,7 @@ constexpr auto kWorkarounds = std::to_array<Pass>({
 constexpr auto kCheck = std::to_array<Pass>({
     {"check-placement", checkPlacement, "Judges the final graph by the profile"},
     {"check-support", checkSupport, "Reports what the target still rejects"},
+    {"check-full-integer", checkFullInteger, "With `--full-integer`, reports what is still float"},
 });
 
 constexpr auto kStages = std::to_array<Stage>({

@@ -45,6 +45,10 @@ std::vector<Port> portsOf(const std::vector<NamedType>& tensors) {
         for (const Dim& size : type.shape) {
             port.shape.push_back(toString(size));
         }
+        if (type.quantization) {
+            port.scale = type.quantization.scales.front();
+            port.zeroPoint = type.quantization.zeroPoints.front();
+        }
     }
     return ports;
 }

@@ -46,6 +46,10 @@ Json tensorsJson(const std::vector<NamedType>& tensors) {
             shape.push_back(dimJson(size));
         }
         list.push_back({{"name", name}, {"dtype", toString(type.dtype)}, {"shape", shape}});
+        if (type.quantization) {
+            list.back()["scale"] = type.quantization.scales.front();
+            list.back()["zero_point"] = type.quantization.zeroPoints.front();
+        }
     }
     return list;
 }

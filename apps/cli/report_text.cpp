@@ -15,13 +15,21 @@ constexpr std::size_t kShownOps = 5;
 /// Warnings are cut off here; blockers never are.
 constexpr std::ptrdiff_t kShownWarnings = 5;
 
+std::string typeText(const Type& type) {
+    const auto& [scales, zeroPoints, axis] = type.quantization;
+    const std::string plain = toString(Type{type.dtype, type.shape});
+    return scales.empty()
+               ? plain
+               : fmt::format("{}, scale {}, zero point {}", plain, scales[0], zeroPoints[0]);
+}
+
 std::string tensorLines(std::string_view label, const std::vector<NamedType>& tensors,
                         std::size_t nameWidth) {
     std::string text;
     for (const auto& [name, type] :
          std::span(tensors).first(std::min(tensors.size(), kShownTensors))) {
         text += fmt::format("  {:<8}{:<{}}  {}\n", label, printable(name), nameWidth,
-                            printable(toString(type)));
+                            printable(typeText(type)));
     }
     if (tensors.size() > kShownTensors) {
         text += fmt::format("  {:<8}... and {} more\n", label, tensors.size() - kShownTensors);

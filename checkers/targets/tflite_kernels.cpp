@@ -41,13 +41,13 @@ void addElementwise(Target& t) {
 
     const std::vector plain{f32, i8, i16, i32, i64, u8, boolean};
     t.support({Cast}, types(plain) && resultTypes(plain) && rankAtMost(kMaxTfLiteRank));
-    t.support({Quantize}, types({f32, qu8, qi8}) && resultTypes({qu8, qi8}) &&
+    t.support({Quantize}, types({f32, qu8, qi8}) && resultTypes({qu8, qi8, qi16}) &&
                               perTensorQuantization() && rankAtMost(kMaxTfLiteRank));
-    t.support({Dequantize}, types({f16, qu8, qi8}) && rankAtMost(kMaxTfLiteRank));
+    t.support({Dequantize}, types({f16, qu8, qi8, qi16}) && rankAtMost(kMaxTfLiteRank));
 }
 
 void addMovement(Target& t) {
-    const Predicate numbers = types({f32, i32, i64, qu8, qi8}) && perTensorQuantization();
+    const Predicate numbers = types({f32, i32, i64, qu8, qi8, qi16}) && perTensorQuantization();
     const Predicate movable = types({boolean}) || numbers;
     t.support({Reshape, Builtin::Shape, Range}, anything());
     t.support({Transpose, Concatenation, BroadcastTo}, movable && rankAtMost(kMaxTfLiteRank));
@@ -60,7 +60,7 @@ void addMovement(Target& t) {
 void addComposites(Target& t) {
     const Predicate narrow = types({f32, i32, qu8, qi8}) && perTensorQuantization();
     const Predicate numbers = types({i64}) || narrow;
-    t.support({ResizeNearestNeighbor}, findsTheNearestPixels() && narrow);
+    t.support({ResizeNearestNeighbor}, findsTheNearestPixels() && (types({qi16}) || narrow));
     t.support({DepthToSpace, SpaceToDepth}, blocksAreDcr() && numbers);
     t.support({MirrorPad},
               staticSizes() && reflectsOnce() && rankAtMost(kMaxTfLiteRank) && numbers);

@@ -36,6 +36,13 @@ void checkBias(InferContext& context, Value bias, const Dim& channels) {
     }
 }
 
+/// Quantised weights may be narrower than the input.
+void checkWeightType(InferContext& context, Value input, Value weight) {
+    if (!context.type(input).quantization || !context.type(weight).quantization) {
+        context.requireSameDType(input, weight);
+    }
+}
+
 void checkGroups(InferContext& context, const Type& image, const Type& weight,
                  std::int64_t groups) {
     require(weight.rank() == image.rank(), "the weights {} do not fit the input {}", weight, image);
@@ -56,7 +63,7 @@ Dim Window::samePadding(const Dim& input) const {
 }
 
 Type ConvOp::infer(InferContext& context) const {
-    context.requireSameDType(input, weight);
+    checkWeightType(context, input, weight);
     const Type& image = context.type(input);
     const Type& filter = context.type(weight);
     const int rank = spatialRank(image, strides, dilations, padBefore, padAfter);
@@ -82,7 +89,7 @@ QuantizationTrait ConvOp::quantizationTrait() const {
 }
 
 Type ConvTransposeOp::infer(InferContext& context) const {
-    context.requireSameDType(input, weight);
+    checkWeightType(context, input, weight);
     Type result = context.type(input);
     const Type& filter = context.type(weight);
     const int rank = spatialRank(result, strides, dilations);
@@ -122,7 +129,7 @@ QuantizationTrait ResizeOp::quantizationTrait() const {
 }
 
 Type DenseOp::infer(InferContext& context) const {
-    context.requireSameDType(input, weight);
+    checkWeightType(context, input, weight);
     const Type& rows = context.type(input);
     const Type& matrix = context.type(weight);
     require(rows.rank() >= 2 && matrix.rank() == 2, "cannot multiply {} by {}", rows, matrix);

@@ -38,7 +38,7 @@ Type DequantizeOp::infer(InferContext& context) const {
 }
 
 std::optional<Constant> DequantizeOp::evaluate(Operands operands, const Type& result) {
-    if (byteWidth(operands[0].dtype()) == 1) { // 8-bit weights stay 8 bits in the file.
+    if (byteWidth(operands[0].dtype()) <= 2) { // Quantised weights stay so in the file.
         return std::nullopt;
     }
     const auto dequantize = [](double x, double step, double zero) { return (x - zero) * step; };

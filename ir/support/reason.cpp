@@ -98,8 +98,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "ONE compiles the file, but cannot quantise it. Quantise the ONNX model, or cut this part "
      "off with --inputs or --outputs."},
     {FloatIsland, Warning, "float-island",
-     "The values are right, but slower to compute. Static uint8 quantisation with one scale for "
-     "each tensor gets the most integer kernels."},
+     "The values are right, but slower to compute. On litert, static int8 with symmetric weights "
+     "gets the most integer kernels; on onert, uint8 with one scale for each tensor."},
     {DisabledWorkaround, Warning, "disabled-workaround",
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
 });

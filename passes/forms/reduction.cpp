@@ -72,7 +72,7 @@ Outcome softmaxAtRankFour(const SoftmaxOp& op, Rewriter& r) {
         return std::nullopt;
     }
     const Expr rows = reshape(x, {1, 1, product(x.shape(), 0, op.axis), x.dim(-1)});
-    return reshape(r.add(SoftmaxOp{rows, 3, op.log}), x.shape());
+    return reshape(r.add(SoftmaxOp{rows, 3, op.log, op.quantization}), x.shape());
 }
 
 } // namespace

@@ -162,9 +162,15 @@ Outcome convolvePhases(const ConvTransposeOp& op, Rewriter& r) {
     for (const Dim& count : taps) {
         padding.push_back(count - 1);
     }
+    const auto forEachPhase = [&](const Expr& bias) {
+        const Expr grouped = reshape(bias, {op.groups, 1, groupChannels});
+        return reshape(broadcastTo(grouped, {op.groups, product(phases), groupChannels}),
+                       {weight.dim(0)});
+    };
     const Ints ones(spatial, 1);
     Expr y = r.add(ConvOp{.input = op.input,
                           .weight = weight,
+                          .bias = op.bias ? Value(forEachPhase(r[op.bias])) : Value{},
                           .strides = ones,
                           .dilations = ones,
                           .padBefore = padding,

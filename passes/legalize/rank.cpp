@@ -139,7 +139,8 @@ Expr asRows(const Expr& x) {
 }
 
 Outcome softmaxOnRows(const SoftmaxOp& op, Rewriter& r) {
-    return reshape(r.add(SoftmaxOp{asRows(r[op.input]), 1, op.log}), r.type().shape);
+    return reshape(r.add(SoftmaxOp{asRows(r[op.input]), 1, op.log, op.quantization}),
+                   r.type().shape);
 }
 
 Outcome denseOnRows(const DenseOp& op, Rewriter& r) {
@@ -157,9 +158,9 @@ Outcome mergeBatchAxes(const MatMulOp& op, Rewriter& r) {
                       : reshape(broadcastTo(x, concatenated(batch, matrix)),
                                 concatenated({product(batch)}, matrix));
     };
-    return reshape(
-        r.add(MatMulOp{stacked(r[op.lhs]), stacked(r[op.rhs]), op.transposeLhs, op.transposeRhs}),
-        r.type().shape);
+    return reshape(r.add(MatMulOp{stacked(r[op.lhs]), stacked(r[op.rhs]), op.transposeLhs,
+                                  op.transposeRhs, op.quantization}),
+                   r.type().shape);
 }
 
 /// Once its neighbours work on fewer axes, a reshape to many merges with the one before or after.

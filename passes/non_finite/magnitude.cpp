@@ -23,8 +23,8 @@ FloatRange within(float magnitude) {
 /// How far any integer of the type lies from any zero point.
 FloatRange rangeOfStored(const Type& type) {
     const Interval range = exactIntegers(type.dtype);
-    const float steps = static_cast<float>(range.hi) - static_cast<float>(range.lo);
-    return within(type.quantization ? steps * std::ranges::max(type.quantization.scales) : steps);
+    const float values = static_cast<float>(range.hi) - static_cast<float>(range.lo);
+    return within(type.quantization ? values * std::ranges::max(type.quantization.scales) : values);
 }
 
 /// Whether rangeOf can tell its range from those of its operands.

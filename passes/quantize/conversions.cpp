@@ -6,27 +6,34 @@
 #include "passes/non_finite/magnitude.h"
 #include "passes/quantize/quantize.h"
 
+#include <algorithm>
+
 namespace circlet::passes {
 namespace {
 
-/// What Quantize gives, still as floats.
-Expr roundedSteps(const QuantizeOp& op, Rewriter& r) {
-    const Expr steps = round(r[op.input] / r[op.scale]);
+std::optional<Quantization> perTensorParameters(const Expr& scale, const Expr& zeroPoint) {
+    const auto type = QuantizedType::of(scale, zeroPoint);
+    return type ? std::optional(type->quantization()) : std::nullopt;
+}
+
+/// The quantised values that Quantize gives, still as floats.
+Expr quantizedValues(const QuantizeOp& op, Rewriter& r) {
+    const Expr values = round(r[op.input] / r[op.scale]);
     const Interval range = exactIntegers(r[op.zeroPoint].dtype());
-    return clamp(steps + cast(r[op.zeroPoint], steps.dtype()), static_cast<double>(range.lo),
+    return clamp(values + cast(r[op.zeroPoint], values.dtype()), static_cast<double>(range.lo),
                  static_cast<double>(range.hi));
 }
 
-Expr realValues(const Expr& steps, const Expr& scale, const Expr& zeroPoint) {
-    const Expr widened = cast(steps, scale.dtype());
+Expr realValues(const Expr& values, const Expr& scale, const Expr& zeroPoint) {
+    const Expr widened = cast(values, scale.dtype());
     return (widened - cast(zeroPoint, scale.dtype())) * scale;
 }
 
 /// The runtime's QUANTIZE. It converts `x / scale` to i32 before it saturates, so a value that may
 /// be too large for that is clamped first.
 Expr quantizedByKernel(const Expr& x, DType dtype, const Quantization& quantization) {
-    constexpr double kSafeSteps = 0x1p30;
-    const double limit = kSafeSteps * quantization.scales.front();
+    constexpr double kSafeValues = 0x1p30;
+    const double limit = kSafeValues * quantization.scales.front();
     // Far below zero it gets the least i32, which only a negative zero point wraps around.
     const double least = quantization.zeroPoints.front() < 0 ? -limit : -kInfinity;
     const Expr safe = magnitudeBound(x) <= limit ? x : clamp(x, least, limit);
@@ -50,13 +57,14 @@ bool needsNoReinterpret(const Expr& x) {
     if (!picksElements(x.op())) {
         return !x.producer<ReinterpretOp>();
     }
-    return needsNoReinterpret(x.operand(x.op().operands().front()));
+    return std::ranges::all_of(dataOperandsOf(x.op()),
+                               [&](Value data) { return needsNoReinterpret(x.operand(data)); });
 }
 
 /// Removes a Dequantize of what is stored quantised already. Exact.
 Outcome useDequantizeKernel(const DequantizeOp& op, Rewriter& r) {
     const Expr integers = r[op.input];
-    if (byteWidth(integers.dtype()) != 1 || integers.shape() != r.type().shape) {
+    if (integers.shape() != r.type().shape) {
         return std::nullopt;
     }
     // With several scales, the kernel only widens the weights and centres them if it can.
@@ -89,14 +97,15 @@ Outcome dequantizeFirst(const DequantizeOp& op, Rewriter& r) {
         r[op.zeroPoint].type().elementCount() != 1) {
         return std::nullopt;
     }
-    return onConvertedData(integers, [&](const Expr& data) {
+    return r.add(*withConvertedData(integers, [&](const Expr& data) {
         const Shape single(data.rank(), 1);
         const Expr scale = reshape(r[op.scale], single);
         return r.add(DequantizeOp{data, scale, reshape(r[op.zeroPoint], single)});
-    });
+    }));
 }
 
-/// The order of a long sum already decides which way its near ties fall.
+/// A layer's result varies in its last bits with the order of its sum. So a value halfway between
+/// two quantised ones may round either way on any runtime, and the rule for ties does not matter.
 bool isLayerResult(const Expr& x) {
     const auto* clamp = x.producer<ClampOp>();
     return clamp ? isLayerResult(x.operand(clamp->input))
@@ -112,8 +121,12 @@ Outcome roundByKernels(const DequantizeOp& op, Rewriter& r) {
         r[quantize->input].shape() != r.type().shape) {
         return std::nullopt;
     }
-    parameters->zeroPoints.front() -= exactIntegers(r[op.input].dtype()).lo;
-    const Expr stored = quantizedByKernel(r[quantize->input], DType::U8, *parameters);
+    // The dtype matters only on a target that lacks the model's own.
+    const DType own = r[op.input].dtype();
+    const bool staysOwn = byteWidth(own) > 1 || r.target().schemeFor(own);
+    const DType dtype = staysOwn ? own : r.target().schemes.front().activation;
+    parameters->zeroPoints.front() += exactIntegers(dtype).lo - exactIntegers(own).lo;
+    const Expr stored = quantizedByKernel(r[quantize->input], dtype, *parameters);
     const Expr rounded = cast(stored, r.type().dtype);
     return r.accepts(stored) && r.accepts(rounded) ? Outcome(rounded) : std::nullopt;
 }
@@ -128,17 +141,17 @@ Outcome roundInFloats(const DequantizeOp& op, Rewriter& r) {
     const bool cancels = zero && zero == r[quantize->zeroPoint].uniformValue() &&
                          r[quantize->input].shape() == r.type().shape;
     if (!cancels) {
-        return realValues(roundedSteps(*quantize, r), r[op.scale], r[op.zeroPoint]);
+        return realValues(quantizedValues(*quantize, r), r[op.scale], r[op.zeroPoint]);
     }
     const Interval range = exactIntegers(r[op.input].dtype());
-    const Expr steps =
+    const Expr values =
         clamp(round(r[quantize->input] / r[quantize->scale]), static_cast<double>(range.lo) - *zero,
               static_cast<double>(range.hi) - *zero);
-    return cast(steps, r.type().dtype) * r[op.scale];
+    return cast(values, r.type().dtype) * r[op.scale];
 }
 
 Outcome expandQuantize(const QuantizeOp& op, Rewriter& r) {
-    return cast(roundedSteps(op, r), r.type().dtype);
+    return cast(quantizedValues(op, r), r.type().dtype);
 }
 
 Outcome expandDequantize(const DequantizeOp& op, Rewriter& r) {
@@ -153,34 +166,44 @@ Outcome expandReinterpret(const ReinterpretOp& op, Rewriter& r) {
     };
     const Expr x = r[op.input];
     const Quantization& from = x.type().quantization;
-    Expr steps = cast(x, DType::F32);
+    Expr values = cast(x, DType::F32);
     if (from) {
         const Interval range = exactIntegers(x.dtype());
-        steps = clamp(round(steps / scaleOf(from)) + from.zeroPoints.front(),
-                      static_cast<double>(range.lo), static_cast<double>(range.hi));
+        values = clamp(round(values / scaleOf(from)) + from.zeroPoints.front(),
+                       static_cast<double>(range.lo), static_cast<double>(range.hi));
     }
     if (!op.quantization) {
-        return cast(steps, x.dtype());
+        return cast(values, x.dtype());
     }
-    const Expr real = (steps - op.quantization.zeroPoints.front()) * scaleOf(op.quantization);
+    const Expr real = (values - op.quantization.zeroPoints.front()) * scaleOf(op.quantization);
     return r.add(CastOp{.input = real, .dtype = x.dtype(), .quantization = op.quantization});
 }
 
+/// Removes a Reinterpret of another, also across ops that pick elements. Exact.
 Outcome mergeReinterprets(const ReinterpretOp& op, Rewriter& r) {
-    return op.fold(r);
+    if (!op.quantization || !picksElements(r[op.input].op())) {
+        return op.fold(r);
+    }
+    const Expr moved = asQuantized(r[op.input], op.quantization, r);
+    return moved.producer<ReinterpretOp>() ? std::nullopt : Outcome(moved);
 }
 
 } // namespace
 
+Rules reinterpretRules() {
+    return {{"merge-reinterprets", Exact, mergeReinterprets, RuleKind::Required}};
+}
+
 Rules conversionRules() {
-    return {
-        {"merge-reinterprets", Exact, mergeReinterprets, RuleKind::Required},
-        {"use-quantize-kernel", Rounds, useQuantizeKernel, RuleKind::Required},
-        {"use-dequantize-kernel", Exact, useDequantizeKernel, RuleKind::Required},
-        {"dequantize-first", Exact, dequantizeFirst, RuleKind::Required},
-        {"round-by-kernels", Rounds, roundByKernels},
-        {"round-in-floats", Exact, roundInFloats, RuleKind::Required},
-    };
+    return concatenated(
+        reinterpretRules(),
+        {
+            {"use-quantize-kernel", Rounds, useQuantizeKernel, RuleKind::Required},
+            {"use-dequantize-kernel", Exact, useDequantizeKernel, RuleKind::Required},
+            {"dequantize-first", Exact, dequantizeFirst, RuleKind::Required},
+            {"round-by-kernels", Rounds, roundByKernels},
+            {"round-in-floats", Exact, roundInFloats, RuleKind::Required},
+        });
 }
 
 Rules quantizationRemedies() {

@@ -1,7 +1,16 @@
-// Quantize(op(Dequantize(a), ...)) becomes the op on quantised types.
+// Quantize(op(Dequantize(a), ...)) becomes the op on quantised types. The op's QuantizationTrait
+// says what those types are, and the target says whether it has a kernel for them.
 #include "checkers/obstacle.h"
-#include "ir/ops/ops.h"
+#include "ir/ops/quantization.h"
+#include "ir/ops/sizes.h"
+#include "ir/support/error.h"
+#include "passes/quantize/integer_forms.h"
+#include "passes/quantize/layer_constants.h"
 #include "passes/quantize/quantize.h"
+#include "passes/quantize/rescaling.h"
+#include "passes/simplify/match.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,340 +19,410 @@
 namespace circlet::passes {
 namespace {
 
-/// The factors by which a kernel's fixed-point arithmetic can rescale. Outside them, runtimes lose
-/// precision, overflow or abort.
-struct Rescaling {
-    double least;
-    double limit;
+using checkers::QuantizationScheme;
+using Trait = QuantizationTrait;
 
-    bool allows(double factor) const { return factor >= least && factor < limit; }
-};
-constexpr Rescaling kLayerRescaling{0x1p-31, 1};
-constexpr Rescaling kSumRescaling{0x1p-10, 0x1p8};
-constexpr Rescaling kProductRescaling{0x1p-16, 1};
+/// The most that an extra rounding may move a result by, in its steps. Below 1, the result still
+/// ends within one step of the model's.
+constexpr double kMaxExtraError = 0.75;
+/// Likewise for rounding a constant that the model has left in floats, before a kernel's own error.
+constexpr double kMaxConstantError = 0.5;
+/// A function's table has an entry for each byte. Between them it is off by up to so many steps.
+constexpr double kInterpolationError = 4;
 
-/// Kernels round twice, which shows as a bias if they rescale by nearly 1. Large weights avoid it.
-constexpr float kAveragingWeight = 64;
-/// A wider average stays in floats, since its weights would swell the file.
-constexpr std::int64_t kMaxAveragedElements = 256;
-
-double scaleOf(const Expr& x) {
-    return x.type().quantization.scales.front();
-}
-
-/// The parameter of each channel, if it is a constant that varies along no other axis.
-std::optional<std::vector<double>> perChannel(const Expr& parameter, const Expr& weight, int axis) {
-    const Dim count = parameter.type().elementCount();
-    if (!parameter.constant() || (count != 1 && parameter.dim(axis) != count)) {
-        return std::nullopt;
+/// What an op's kernel may give, if it reads `data` and its reader wants `wanted`.
+std::vector<QuantizedType> resultTypesFor(const Trait& trait, const QuantizedType& data,
+                                          const QuantizedType& wanted,
+                                          const QuantizationScheme& scheme) {
+    if (trait.kind != Trait::FixedRange) {
+        return {trait.rescales() ? wanted : data};
     }
-    std::vector<double> values = parameter.constant()->reals();
-    values.resize(weight.dim(axis).value(), values.front());
-    return values;
-}
-
-/// The most that the products can add to the sum of one channel.
-double greatestProducts(const Expr& weight, int axis, std::int64_t channel) {
-    const Constant& all = weight.producer<ConstOp>()->value;
-    const Ints& zeroPoints = weight.type().quantization.zeroPoints;
-    const Constant filter = all.sliced(withElement(Ints(weight.rank(), 0), axis, channel),
-                                       withElement(all.shape(), axis, 1), Ints(weight.rank(), 1));
-    std::int64_t sum = 0;
-    for (const std::int64_t stored : filter.integers()) {
-        sum += std::abs(stored - zeroPoints[channel % zeroPoints.size()]) * UINT8_MAX;
+    // Most kernels leave out the range's upper end, which makes their scale a power of two.
+    const auto whole = QuantizedType::covering(trait.range, scheme);
+    auto open = whole;
+    open.scale = std::exp2(std::round(std::log2(whole.scale)));
+    if (!scheme.symmetric) {
+        open.zeroPoint = exactIntegers(open.dtype).lo - std::llround(trait.range.lo / open.scale);
     }
-    return static_cast<double>(sum);
+    return {wanted, open, whole};
 }
 
-class KernelMatcher {
+/// Whether results that are rounded to `first` on their way end within a step of `wanted`'s own.
+bool isFineEnough(const QuantizedType& first, const QuantizedType& wanted, const Trait& trait) {
+    if (trait.kind != Trait::FixedRange) {
+        return first.scale / 2 <= kMaxExtraError * wanted.scale;
+    }
+    const bool interpolates = byteWidth(first.dtype) > 1;
+    const double error = (interpolates ? kInterpolationError : 0.5) * first.scale;
+    const double shortfall = std::min(trait.range.hi, wanted.reals().hi) - first.reals().hi;
+    return error <= kMaxExtraError * wanted.scale && shortfall <= wanted.scale;
+}
+
+RealRange extremesOf(const Expr& constant) {
+    RealRange range;
+    for (const double value : constant.constant()->reals()) {
+        range = std::isnan(value) ? kAllReals
+                                  : RealRange{std::min(range.lo, value), std::max(range.hi, value)};
+    }
+    return range;
+}
+
+double magnitudeOf(const Expr& constant) {
+    const RealRange range = extremesOf(constant);
+    return std::max(-range.lo, range.hi);
+}
+
+/// Searches the float ops before one Quantize for their integer kernels.
+class KernelSearch {
 public:
-    KernelMatcher(Rewriter& r, Type wanted) : r_(r), wanted_(std::move(wanted)) {}
+    /// `bytes` is the 8-bit type that kernels compute in. `reasons` hears why an op has no kernel.
+    KernelSearch(Rewriter& r, DType bytes, FloatReasons* reasons = nullptr)
+        : r_(r), bytes_(bytes), reasons_(reasons) {}
 
-    /// `x` in the wanted quantised type, from an integer kernel.
-    std::optional<Expr> compute(const Expr& x, Activation activation, int depth) {
-        const bool bare = activation == Activation::None;
-        if (const auto same = operand(x, depth);
-            same && bare && same->type().quantization == wanted_.quantization) {
-            return same;
+    /// What the Quantize gives, in its quantised type.
+    std::optional<Expr> resultOf(const QuantizeOp& op) {
+        const Expr x = r_[op.input];
+        const auto wanted = QuantizedType::of(r_[op.scale], r_[op.zeroPoint]);
+        if (!wanted || x.shape() != r_.type().shape) {
+            return decline(x, "its result is not quantised with one constant scale");
         }
-        if (depth == 0 || !r_.hasOneUse(x)) {
-            return std::nullopt;
+        const auto inner = wanted->restatedAs(kernelDType(wanted->dtype));
+        const QuantizationScheme* scheme = r_.target().schemeFor(inner->dtype);
+        if (!scheme) {
+            return decline(x, fmt::format("{} has no kernels for quantised {}", r_.target().name,
+                                          wanted->dtype));
         }
-        if (const auto* clamp = x.producer<ClampOp>()) {
-            return bare ? clamped(*clamp, depth - 1) : std::nullopt;
-        }
-        if (x.producer<ConcatOp>()) {
-            return accepted(onConvertedData(x, [&](const Expr& part) {
-                const auto computed = compute(part, activation, depth - 1);
-                return computed || !bare ? computed : rescaled(operand(part));
-            }));
-        }
-        if (x.op().traits().movedOperands == 1) {
-            return accepted(onConvertedData(
-                x, [&](const Expr& data) { return compute(data, activation, depth - 1); }));
-        }
-        r_.nameAfter(x);
-        const auto result = kernel(x, activation);
-        return result && result->type().quantization == wanted_.quantization ? accepted(result)
-                                                                             : std::nullopt;
+        const auto result = compute(x, *inner, kAllReals, kMaxDepth);
+        return result ? converted(*result, *wanted, kAllReals, x) : std::nullopt;
     }
 
 private:
-    std::optional<Expr> accepted(const std::optional<Expr>& x) const {
-        const auto rejection = x ? r_.rejectionOf(*x) : std::nullopt;
-        // A convolution that outgrows its kernel is split later, still in integers.
-        const bool stays =
-            !rejection ||
-            (describe(rejection->obstacle).reason == Reason::KernelLimit && x->producer<ConvOp>());
-        return stays ? x : std::nullopt;
+    DType kernelDType(DType dtype) const { return byteWidth(dtype) == 1 ? bytes_ : dtype; }
+
+    static const OriginPtr& originOf(const Expr& x) {
+        return x.graph().node(x.definition().node).origin;
     }
 
-    double wantedScale() const { return wanted_.quantization.scales.front(); }
+    std::nullopt_t decline(const Expr& x, std::string_view why) const {
+        if (reasons_) {
+            (*reasons_)[originOf(x)] = why;
+        }
+        return std::nullopt;
+    }
 
-    /// The quantised tensor whose real values `x` holds. For a maximum, minus infinity is as good
-    /// as the least integer.
-    std::optional<Expr> operand(const Expr& x, int depth = kMaxDepth, bool forMaximum = false) {
+    /// Adds a quantised op that computes `x` or part of it, if the target has the kernel.
+    std::optional<Expr> kernel(const Op& op, const Expr& x) {
+        Expr result = r_.add(op);
+        if (r_.meets(result, Obstacle::DeferredAllocation)) {
+            const Value data = op.operands().front();
+            const Value dynamic = r_.add(MakeDynamicOp{data, r_.add(ShapeOfOp{data})});
+            result =
+                r_.add(op.withOperands([&](Value each) { return each == data ? dynamic : each; }));
+        }
+        const auto rejection = r_.rejectionOf(result);
+        // The remedies for these split the op or merge its axes, and keep it in integers.
+        if (!rejection || rejection->obstacle == Obstacle::LongStride ||
+            rejection->obstacle == Obstacle::ManyChannels ||
+            (rejection->obstacle == Obstacle::RankTooHigh && op.traits().movedOperands == 1)) {
+            return result;
+        }
+        return decline(x, rejection->detail);
+    }
+
+    /// As `kernel`, with the result in `type` and within `bounds`.
+    std::optional<Expr> kernel(const Op& op, const QuantizedType& type, RealRange bounds,
+                               const Expr& x) {
+        const Op bare = op.withQuantization(type.quantization());
+        if (const auto fused = withActivationFor(bare, type, bounds)) {
+            if (const auto result = kernel(*fused, x)) {
+                return result;
+            }
+        }
+        const auto result = kernel(bare, x);
+        return result ? limited(*result, bounds, x) : std::nullopt;
+    }
+
+    std::optional<Expr> limited(const Expr& quantized, RealRange bounds, const Expr& x) {
+        return limitedTo(quantized, bounds, [&](const Op& op) { return kernel(op, x); });
+    }
+
+    /// The quantised form of `x` in another type: by QUANTIZE, or else by a product with 1.
+    std::optional<Expr> converted(const Expr& quantized, const QuantizedType& type,
+                                  RealRange bounds, const Expr& x) {
+        if (QuantizedType::of(quantized) == type) {
+            return limited(quantized, bounds, x);
+        }
+        const auto result =
+            kernel(CastOp{.input = quantized, .dtype = type.dtype}, type, bounds, x);
+        return result || quantized.dtype() != type.dtype
+                   ? result
+                   : kernel(scaledBy(quantized, 1, r_.target()), type, bounds, x);
+    }
+
+    /// The same reals in a dtype that is at least as wide.
+    std::optional<Expr> restated(const Expr& quantized, DType dtype, const Expr& x) {
+        const auto type = QuantizedType::of(quantized).restatedAs(dtype);
+        return type ? converted(quantized, *type, kAllReals, x) : std::nullopt;
+    }
+
+    /// A quantised tensor whose reals are just those of `x`.
+    std::optional<Expr> exact(const Expr& x, int depth = kMaxDepth) {
         if (const auto* op = x.producer<DequantizeOp>()) {
-            const Expr integers = r_[op->input];
-            const auto parameters = perTensorParameters(r_[op->scale], r_[op->zeroPoint]);
-            const bool fits =
-                parameters && integers.dtype() == wanted_.dtype && integers.shape() == x.shape();
-            return fits ? std::optional(asQuantized(integers, *parameters, r_)) : std::nullopt;
-        }
-        if (depth == 0) {
-            return std::nullopt;
-        }
-        if (const auto* op = x.producer<PadOp>()) {
-            return accepted(padded(*op, depth - 1, forMaximum));
-        }
-        const bool pools = x.producer<PoolOp>() && picksElements(x.op());
-        if (!pools && x.op().traits().movedOperands != 1) {
-            return std::nullopt;
-        }
-        return accepted(onConvertedData(
-            x, [&](const Expr& data) { return operand(data, depth - 1, forMaximum || pools); }));
-    }
-
-    std::optional<Expr> padded(const PadOp& op, int depth, bool forMaximum) {
-        const auto input = operand(r_[op.input], depth, forMaximum);
-        const auto fill = r_[op.fill].uniformValue();
-        if (!input || (fill != 0 && !(forMaximum && fill == -kInfinity))) {
-            return std::nullopt;
-        }
-        const Quantization& quantization = input->type().quantization;
-        const Expr stored = fill == 0 ? r_.size(wanted_.dtype, quantization.zeroPoints.front())
-                                      : r_.least(wanted_.dtype);
-        return pad(*input, op.before, op.after, asQuantized(stored, quantization, r_));
-    }
-
-    /// A quantised tensor under the wanted parameters.
-    std::optional<Expr> rescaled(const std::optional<Expr>& x) {
-        const auto real = x ? accepted(cast(*x, DType::F32)) : std::nullopt;
-        if (!real) {
-            return std::nullopt;
-        }
-        return accepted(r_.add(
-            CastOp{.input = *real, .dtype = wanted_.dtype, .quantization = wanted_.quantization}));
-    }
-
-    /// Saturation does the clamp's work, or else the kernel's own activation does.
-    std::optional<Expr> clamped(const ClampOp& clamp, int depth) {
-        const auto stored = [&](double real) {
-            return std::round(real / wantedScale()) +
-                   static_cast<double>(wanted_.quantization.zeroPoints.front());
-        };
-        const Interval range = exactIntegers(wanted_.dtype);
-        if (stored(clamp.lo) <= static_cast<double>(range.lo) &&
-            stored(clamp.hi) >= static_cast<double>(range.hi)) {
-            return compute(r_[clamp.input], Activation::None, depth);
-        }
-        const Activation activation = clamp.asActivation();
-        return activation != Activation::None ? compute(r_[clamp.input], activation, depth)
-                                              : std::nullopt;
-    }
-
-    std::optional<Expr> kernel(const Expr& x, Activation activation) {
-        if (const auto* conv = x.producer<ConvOp>()) {
-            const int axis = conv->depthwise ? x.rank() - 1 : 0;
-            return layer(*conv, weights(r_[conv->weight], axis), axis, activation);
-        }
-        if (const auto* dense = x.producer<DenseOp>()) {
-            return layer(*dense, weights(r_[dense->weight], 0), 0, activation);
-        }
-        if (const auto* op = x.producer<BinaryOp>()) {
-            return arithmetic(*op, activation);
-        }
-        if (const auto* pool = x.producer<PoolOp>(); pool && pool->kind == PoolKind::Average) {
-            const auto same = onConvertedData(x, [&](const Expr& data) { return operand(data); });
-            const bool suffices = same && same->type().quantization == wanted_.quantization &&
-                                  activation == Activation::None;
-            return suffices ? same : average(*pool, activation);
-        }
-        const auto* mean = x.producer<ReduceOp>();
-        return mean && mean->kind == ReduceKind::Mean ? imageMean(*mean, x, activation)
-                                                      : std::nullopt;
-    }
-
-    std::optional<Expr> arithmetic(BinaryOp op, Activation activation) {
-        if (!op.is(BinaryKind::Add) && !op.is(BinaryKind::Sub) && !op.is(BinaryKind::Mul)) {
-            return std::nullopt;
-        }
-        const auto lhs = operand(r_[op.lhs]);
-        const auto rhs = operand(r_[op.rhs]);
-        if (!lhs || !rhs) {
-            return std::nullopt;
-        }
-        const double left = scaleOf(*lhs) / wantedScale();
-        const bool inRange =
-            op.is(BinaryKind::Mul)
-                ? kProductRescaling.allows(left * scaleOf(*rhs))
-                : kSumRescaling.allows(left) && kSumRescaling.allows(scaleOf(*rhs) / wantedScale());
-        if (!inRange) {
-            return std::nullopt;
-        }
-        return r_.add(BinaryOp{op.kind, *lhs, *rhs, activation, wanted_.quantization});
-    }
-
-    std::optional<Expr> imageMean(const ReduceOp& op, const Expr& x, Activation activation) {
-        const Expr image = r_[op.input];
-        if (image.rank() != 4 || x.shape() != Shape{image.dim(0), 1, 1, image.dim(3)} ||
-            !isStatic(subrange(image.shape(), 1, 3))) {
-            return std::nullopt;
-        }
-        return average({.kind = PoolKind::Average,
-                        .input = image,
-                        .size = toInts(subrange(image.shape(), 1, 3)),
-                        .strides = {1, 1},
-                        .dilations = {1, 1},
-                        .padBefore = {0, 0},
-                        .padAfter = {0, 0}},
-                       activation);
-    }
-
-    /// Pooling kernels cannot rescale, but a depthwise convolution with equal weights can.
-    std::optional<Expr> average(const PoolOp& pool, Activation activation) {
-        const Dim channels = r_[pool.input].dim(-1);
-        const std::int64_t count = product(toDims(pool.size)).value();
-        const Dims none(pool.size.size(), 0);
-        if (!channels.isStatic() || count > kMaxAveragedElements || pool.padBefore != none ||
-            pool.padAfter != none) {
-            return std::nullopt;
-        }
-        const float scale = 1 / (kAveragingWeight * static_cast<float>(count));
-        const Constant equal =
-            r_.scalar(wanted_.dtype, kAveragingWeight)
-                .constant()
-                ->broadcastTo(concatenated(concatenated({1}, pool.size), {channels.value()}));
-        const Expr weight = r_.add(ConstOp{equal, {.scales = {scale}, .zeroPoints = {0}}});
-        return layer(ConvOp{.input = pool.input,
-                            .strides = pool.strides,
-                            .dilations = pool.dilations,
-                            .padBefore = none,
-                            .padAfter = none,
-                            .groups = channels.value(),
-                            .depthwise = true},
-                     weight, weight.rank() - 1, activation);
-    }
-
-    /// The quantised constant whose real values `x` holds, with one scale or one for each channel.
-    std::optional<Expr> weights(const Expr& x, int axis) {
-        const auto* op = x.producer<DequantizeOp>();
-        const Constant* stored = op ? r_[op->input].constant() : nullptr;
-        if (!op || !stored || stored->dtype() != wanted_.dtype || x.type().isEmpty() ||
-            r_[op->input].shape() != x.shape()) {
-            return std::nullopt;
-        }
-        if (const auto parameters = perTensorParameters(r_[op->scale], r_[op->zeroPoint])) {
-            return r_.add(ConstOp{*stored, *parameters});
-        }
-        const auto scales = perChannel(r_[op->scale], x, axis);
-        const auto zeroPoints = perChannel(r_[op->zeroPoint], x, axis);
-        if (!scales || !zeroPoints) {
-            return std::nullopt;
-        }
-        return r_.add(ConstOp{*stored,
-                              {.scales = {scales->begin(), scales->end()},
-                               .zeroPoints = {zeroPoints->begin(), zeroPoints->end()},
-                               .axis = axis}});
-    }
-
-    /// The kernel adds the bias to its i32 sums, so it has their scales.
-    std::optional<Expr> biasSteps(const Constant& bias, const std::vector<float>& scales,
-                                  const Expr& weight, int axis) {
-        std::vector<double> steps = bias.reals();
-        const double mostForAnyWeights =
-            static_cast<double>(product(withoutElement(weight.shape(), axis)).value()) * UINT8_MAX *
-            UINT8_MAX;
-        for (std::int64_t channel = 0; channel < std::ssize(steps); ++channel) {
-            steps[channel] = std::round(steps[channel] / scales[channel % scales.size()]);
-            // A channel whose weights are all but zero has a bias that nearly fills the sum.
-            const double size = std::abs(steps[channel]);
-            const bool fits = size + mostForAnyWeights < INT32_MAX ||
-                              size + greatestProducts(weight, axis, channel) < INT32_MAX;
-            if (!fits) {
+            const auto type = QuantizedType::of(r_[op->scale], r_[op->zeroPoint]);
+            if (!type || r_[op->input].shape() != x.shape() ||
+                !r_.target().schemeFor(kernelDType(type->dtype))) {
                 return std::nullopt;
             }
+            const Expr stored = asQuantized(r_[op->input], type->quantization(), r_);
+            return restated(stored, kernelDType(type->dtype), x);
         }
-        return r_.add(ConstOp{Constant::fromReals(DType::I32, bias.shape(), steps),
-                              {.scales = scales, .zeroPoints = Ints(scales.size(), 0)}});
-    }
-
-    /// `axis` is that of the weight's output channels.
-    template <class Layer>
-    std::optional<Expr> layer(Layer op, const std::optional<Expr>& weight, int axis,
-                              Activation activation) {
-        const auto input = operand(r_[op.input]);
-        if (!input || !weight || op.activation != Activation::None ||
-            (op.bias && !r_[op.bias].constant())) {
+        if (depth == 0 || x.op().quantizationTrait().kind != Trait::Picks) {
             return std::nullopt;
         }
-        std::vector<float> sumScales = weight->type().quantization.scales;
-        for (float& scale : sumScales) {
-            scale *= static_cast<float>(scaleOf(*input));
-            if (!kLayerRescaling.allows(scale / wantedScale())) {
+        std::optional<QuantizedType> shared;
+        const auto op = withConvertedData(x, [&](const Expr& data) -> std::optional<Expr> {
+            if (const auto reals = realConstant(data); reals && shared) {
+                const bool fits = magnitudeOf(roundedConstant(*reals, *shared) - *reals) == 0;
+                return fits ? std::optional(quantizedConstant(*reals, *shared)) : std::nullopt;
+            }
+            const auto part = exact(data, depth - 1);
+            if (!part || (shared && *shared != QuantizedType::of(*part))) {
                 return std::nullopt;
             }
+            shared = QuantizedType::of(*part);
+            return part;
+        });
+        return op ? kernel(*op, x) : std::nullopt;
+    }
+
+    /// As `exact`, at the price of a kernel if need be: a multiple of a quantised tensor has the
+    /// same quantised values under another scale.
+    std::optional<Expr> operand(const Expr& x) {
+        const auto multiple = asScaled(integerFormOf(x).value_or(x));
+        if (!multiple || multiple->factor <= 0) {
+            return exact(x);
         }
-        const Constant realBias =
-            op.bias ? *r_[op.bias].constant()
-                    : r_.scalar(DType::F32, 0).constant()->broadcastTo({weight->dim(axis).value()});
-        const auto bias = biasSteps(realBias, sumScales, *weight, axis);
-        if (!bias) {
+        const auto quantized = exact(multiple->value);
+        if (!quantized) {
             return std::nullopt;
         }
-        op.input = *input;
-        op.weight = *weight;
-        op.bias = *bias;
-        op.activation = activation;
-        op.quantization = wanted_.quantization;
-        if (r_.meets(r_.add(op), Obstacle::DeferredAllocation)) {
-            op.input = r_.add(MakeDynamicOp{*input, r_.add(ShapeOfOp{*input})});
+        auto type = QuantizedType::of(*quantized);
+        type.scale *= static_cast<float>(multiple->factor);
+        return kernel(scaledBy(*quantized, multiple->factor, r_.target()), type, kAllReals, x);
+    }
+
+    /// `x`, limited to `bounds`, in the wanted type.
+    std::optional<Expr> compute(const Expr& x, const QuantizedType& wanted, RealRange bounds,
+                                int depth) {
+        if (const auto reals = realConstant(x)) {
+            return quantizedConstant(clamp(*reals, bounds.lo, bounds.hi), wanted);
         }
-        return r_.add(std::move(op));
+        if (const auto quantized = exact(x)) {
+            return converted(*quantized, wanted, bounds, x);
+        }
+        const Trait trait = x.op().quantizationTrait();
+        if (depth == 0 || trait.kind == Trait::FloatOnly) {
+            return decline(x, "it has no integer form");
+        }
+        if (!r_.hasOneUse(x)) {
+            return decline(x, "its result is also read before it is quantised");
+        }
+        // Rounding keeps the order of values, so it may come before these two.
+        if (trait.kind == Trait::Saturates) {
+            return compute(x.operand(x.op().operands().front()), wanted,
+                           {std::clamp(trait.range.lo, bounds.lo, bounds.hi),
+                            std::clamp(trait.range.hi, bounds.lo, bounds.hi)},
+                           depth - 1);
+        }
+        if (trait.kind == Trait::Picks) {
+            const auto op = withConvertedData(
+                x, [&](const Expr& data) { return compute(data, wanted, bounds, depth - 1); });
+            return op ? kernel(*op, x) : std::nullopt;
+        }
+        r_.nameAfter(x);
+        return rounded(x, wanted, bounds);
+    }
+
+    /// As `compute`, for an op that rounds. The first way that the target takes is the best.
+    std::optional<Expr> rounded(const Expr& x, const QuantizedType& wanted, RealRange bounds) {
+        const auto data = operand(x.operand(x.op().operands().front()));
+        const bool suffices = x.op().quantizationTrait().kind == Trait::SameScale && data &&
+                              QuantizedType::of(*data) == wanted;
+        if (const auto form = suffices ? std::nullopt : integerFormOf(x)) {
+            if (const auto result = compute(*form, wanted, bounds, 1)) {
+                return result;
+            }
+        }
+        needsMoreBits_ = false;
+        auto result = computeIn(*r_.target().schemeFor(wanted.dtype), x, wanted, bounds);
+        for (const QuantizationScheme& scheme : r_.target().schemes) {
+            if (!result && needsMoreBits_ &&
+                byteWidth(scheme.activation) > byteWidth(wanted.dtype)) {
+                result = computeIn(scheme, x, wanted, bounds);
+            }
+        }
+        return result;
+    }
+
+    std::optional<Expr> computeIn(const QuantizationScheme& scheme, const Expr& x,
+                                  const QuantizedType& wanted, RealRange bounds) {
+        const Trait trait = x.op().quantizationTrait();
+        const QuantizedType preferred = *wanted.restatedAs(scheme.activation);
+        const auto op = trait.kind == Trait::Accumulates ? onLayerOperands(x, scheme, preferred)
+                                                         : onOperands(x, scheme, wanted);
+        if (!op) {
+            return std::nullopt;
+        }
+        const auto data = QuantizedType::of(r_[op->operands().front()]);
+        for (const QuantizedType& type : resultTypesFor(trait, data, preferred, scheme)) {
+            const auto result = kernel(*op, type, type == wanted ? bounds : kAllReals, x);
+            if (result && isFineEnough(type, wanted, trait)) {
+                return type == wanted ? result : converted(*result, wanted, bounds, x);
+            }
+            if (result) {
+                needsMoreBits_ = true;
+                return decline(x, "its kernel is less precise than the model's scale");
+            }
+        }
+        return std::nullopt;
+    }
+
+    /// An operand of `x` that is no constant, in the scheme's type.
+    std::optional<Expr> activation(Value value, const Expr& x, const QuantizationScheme& scheme) {
+        const auto quantized = operand(x.operand(value));
+        if (!quantized) {
+            return decline(x, originOf(x.operand(value)) == originOf(x)
+                                  ? "it takes several operators, with no scales between them"
+                                  : "an operand is not quantised with one constant scale");
+        }
+        needsMoreBits_ |= byteWidth(quantized->dtype()) > byteWidth(scheme.activation);
+        return restated(*quantized, scheme.activation, x);
+    }
+
+    std::optional<Op> onLayerOperands(const Expr& x, const QuantizationScheme& scheme,
+                                      const QuantizedType& result) {
+        const Values operands = x.op().operands();
+        const auto input = activation(operands[0], x, scheme);
+        if (!input) {
+            return std::nullopt;
+        }
+        const auto constants = quantizeLayerConstants(
+            r_[operands[1]], operands.size() > 2 ? std::optional(r_[operands[2]]) : std::nullopt,
+            {scheme, QuantizedType::of(*input), result, x.op().quantizationTrait().channelAxis});
+        if (const auto* why = std::get_if<std::string_view>(&constants)) {
+            return decline(x, *why);
+        }
+        const auto& [weight, bias] = std::get<LayerConstants>(constants);
+        const std::map<std::string_view, Value> fields{
+            {"input", *input}, {"weight", weight}, {"bias", bias}};
+        Op op = x.op();
+        op.editFields([&](std::string_view name, FieldRef field) {
+            if (fields.contains(name)) {
+                *std::get<Value*>(field) = fields.at(name);
+            }
+        });
+        return op;
+    }
+
+    std::optional<Op> onOperands(const Expr& x, const QuantizationScheme& scheme,
+                                 const QuantizedType& wanted) {
+        return withConvertedData(x, [&](const Expr& data) {
+            return realConstant(data) ? constant(data, x, scheme, wanted)
+                                      : activation(data, x, scheme);
+        });
+    }
+
+    /// A constant operand of `x`, in the scheme's type.
+    std::optional<Expr> constant(const Expr& data, const Expr& x, const QuantizationScheme& scheme,
+                                 const QuantizedType& wanted) {
+        const Expr reals = *realConstant(data);
+        if (const auto* op = data.producer<DequantizeOp>()) {
+            const auto own = QuantizedType::of(r_[op->scale], r_[op->zeroPoint]);
+            if (const auto type = own ? own->restatedAs(scheme.activation) : std::nullopt;
+                type && (!scheme.symmetric || type->zeroPoint == 0)) {
+                return quantizedConstant(reals, *type);
+            }
+        }
+        if (std::isfinite(magnitudeOf(reals))) {
+            const auto type = QuantizedType::covering(extremesOf(reals), scheme);
+            if (changeOf(x, data, roundedConstant(reals, type)) <=
+                kMaxConstantError * wanted.scale) {
+                return quantizedConstant(reals, type);
+            }
+        }
+        return decline(x, "a constant is not quantised, and rounding it would change the result");
+    }
+
+    /// The most that `x` changes if `rounded` stands in for its operand `original`. An elementwise
+    /// op with an integer kernel changes most where its other operand is least or greatest.
+    double changeOf(const Expr& x, const Expr& original, const Expr& rounded) {
+        double most = x.op().traits().layout == Layout::Elementwise ? 0 : kInfinity;
+        for (const auto end : {&RealRange::lo, &RealRange::hi}) {
+            const auto resultWith = [&](const Expr& replacement) {
+                return r_.add(x.op().withOperands([&](Value each) -> Value {
+                    if (r_[each] == original) {
+                        return replacement;
+                    }
+                    const auto other = operand(r_[each]);
+                    return other ? r_.scalar(x.dtype(), QuantizedType::of(*other).reals().*end)
+                                 : r_[each];
+                }));
+            };
+            if (std::isfinite(most)) {
+                const Expr change = resultWith(rounded) - resultWith(*realConstant(original));
+                most = std::max(most, change.constant() ? magnitudeOf(change) : kInfinity);
+            }
+        }
+        return most;
     }
 
     Rewriter& r_;
-    Type wanted_;
+    DType bytes_;
+    FloatReasons* reasons_;
+    bool needsMoreBits_ = false; ///< Whether that is why the last op has no kernel in a scheme.
 };
 
 /// Removes a Quantize. A kernel's result may differ by one step.
+template <DType Bytes>
 Outcome useIntegerKernel(const QuantizeOp& op, Rewriter& r) {
-    const auto parameters = perTensorParameters(r[op.scale], r[op.zeroPoint]);
-    if (!parameters || r[op.input].shape() != r.type().shape) {
-        return std::nullopt;
-    }
-    KernelMatcher matcher(r, {r.type().dtype, {}, *parameters});
-    const auto result = matcher.compute(r[op.input], Activation::None, kMaxDepth);
+    const auto result = KernelSearch(r, Bytes).resultOf(op);
     return result ? Outcome(r.add(ReinterpretOp{.input = *result})) : std::nullopt;
+}
+
+void addFloatReasons(const Graph& graph, DType bytes, const checkers::Target& target,
+                     FloatReasons& reasons) {
+    const Editor editor(graph);
+    for (NodeId id = 0; id < editor.size(); ++id) {
+        const auto* op = editor.isAlive(id) ? editor.node(id).op.as<QuantizeOp>() : nullptr;
+        if (!op) {
+            continue;
+        }
+        Patch patch(editor);
+        Rewriter r(patch, id, target);
+        const OriginPtr& origin = editor.node(op->input.node).origin;
+        try {
+            if (KernelSearch(r, bytes, &reasons).resultOf(*op)) {
+                reasons[origin] = "use-integer-kernel is switched off";
+            }
+        } catch (const Error& error) {
+            reasons[origin] = error.what();
+        }
+    }
 }
 
 } // namespace
 
-Rules integerKernelRules() {
+Rules integerKernelRules(DType bytes) {
     // -O0 keeps the kernels: an NPU has no others.
-    return {
-        {"use-integer-kernel", Rounds, useIntegerKernel, RuleKind::Default},
-    };
+    return {{"use-integer-kernel", Rounds,
+             bytes == DType::U8 ? useIntegerKernel<DType::U8> : useIntegerKernel<DType::I8>,
+             RuleKind::Default}};
+}
+
+FloatReasons findFloatReasons(const Graph& graph, DType bytes, const checkers::Target& target) {
+    FloatReasons reasons;
+    forEachGraph(graph, [&](const Graph& part) { addFloatReasons(part, bytes, target, reasons); });
+    return reasons;
 }
 
 } // namespace circlet::passes

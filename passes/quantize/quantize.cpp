@@ -3,11 +3,7 @@
 #include "ir/ops/quantization.h"
 #include "passes/weights/scaled_results.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace circlet::passes {
@@ -17,94 +13,113 @@ bool isConversion(const Node& node) {
     return node.op.is<QuantizeOp>() || node.op.is<DequantizeOp>() || node.op.is<ReinterpretOp>();
 }
 
-template <class Holds>
-std::int64_t countNodes(const Graph& graph, Holds holds) {
+std::int64_t countConversions(const Graph& graph) {
     std::int64_t count = 0;
-    forEachGraph(graph,
-                 [&](const Graph& part) { count += std::ranges::count_if(part.nodes, holds); });
+    forEachGraph(graph, [&](const Graph& part) {
+        count += std::ranges::count_if(part.nodes, isConversion);
+    });
     return count;
+}
+
+/// The type of the first 8-bit activation that has a constant scale.
+std::optional<DType> ownBytesOf(const Graph& main) {
+    std::optional<DType> own;
+    forEachGraph(main, [&](const Graph& graph) {
+        for (const Node& node : graph.nodes) {
+            if (own || (!node.op.is<QuantizeOp>() && !node.op.is<DequantizeOp>())) {
+                continue;
+            }
+            const Values operands = node.op.operands();
+            const DType dtype = graph.type(operands[2]).dtype;
+            if (byteWidth(dtype) == 1 && !graph.constant(operands[0]) &&
+                graph.uniformValue(operands[1])) {
+                own = dtype;
+            }
+        }
+    });
+    return own;
 }
 
 /// The graph with the kernels that one choice of 8-bit type allows.
 struct Attempt {
-    Graph graph;
-    std::vector<FloatIsland> islands;
-    std::optional<DType> storage;
-
+    std::optional<DType> restatedAs; ///< Without one, the model's own types stay.
+    DType bytes;
+    Graph withKernels;
+    Graph withConversions;
     /// The ops that stay in floats, then the conversions that have no kernel.
-    std::pair<std::int64_t, std::int64_t> cost() const {
-        std::int64_t floatOps = 0;
-        for (const FloatIsland& island : islands) {
-            floatOps += std::ssize(island);
-        }
-        return {floatOps, countNodes(graph, isConversion)};
-    }
+    std::pair<std::int64_t, std::int64_t> cost;
 };
 
-/// Without a `storage`, the model's own types stay.
-Attempt chooseKernels(Graph graph, std::optional<DType> storage, const PassContext& context) {
-    if (storage) {
-        graph = applyRules(std::move(graph), signednessRules(*storage), context);
+Attempt chooseKernels(Graph graph, std::optional<DType> restatedAs, const PassContext& context) {
+    const DType bytes = restatedAs.value_or(context.target.schemes.front().activation);
+    if (restatedAs) {
+        graph = applyRules(std::move(graph), signednessRules(bytes), context);
     }
-    graph = applyRules(std::move(graph), integerKernelRules(), context);
-    std::vector<FloatIsland> islands = findFloatIslands(graph);
-    return {applyRules(std::move(graph), conversionRules(), context), std::move(islands), storage};
+    graph = quantizeInterface(std::move(graph), context);
+    // A Quantize that repeats an earlier one merges with it as that is replaced, and is left over.
+    for (std::int64_t before = INT64_MAX; countConversions(graph) < before;) {
+        before = countConversions(graph);
+        graph = applyRules(std::move(graph), integerKernelRules(bytes), context);
+    }
+    std::int64_t floatOps = 0;
+    for (const FloatIsland& island : findFloatIslands(graph)) {
+        floatOps += std::ssize(island);
+    }
+    Graph converted = applyRules(graph, conversionRules(), context);
+    const std::int64_t conversions = countConversions(converted);
+    return {restatedAs, bytes, std::move(graph), std::move(converted), {floatOps, conversions}};
 }
 
-/// Runtimes have their kernels for u8 or for i8, and want one type for all operands. The model's
-/// own types stay unless another choice gains something.
-Attempt chooseStorage(const Graph& graph, const PassContext& context) {
+/// Runtimes have their kernels for u8 or for i8, and accelerators want one of them throughout. The
+/// model's own type stays unless another gains something.
+Attempt chooseBytes(const Graph& graph, const PassContext& context) {
     // A limit on rewrites must not sway the choice, or a higher one would not extend a lower one.
     const PassContext trial = context.rewriteLimit ? context.forTrial() : context;
-    Attempt best = chooseKernels(graph, std::nullopt, trial);
-    for (const DType storage : {DType::U8, DType::I8}) {
-        if (best.cost() == std::pair<std::int64_t, std::int64_t>(0, 0)) {
-            break;
+    std::optional<DType> own = ownBytesOf(graph);
+    if (own && !context.target.schemeFor(*own)) {
+        own = context.target.schemes.front().activation;
+    }
+    Attempt best = chooseKernels(graph, own, trial);
+    for (const checkers::QuantizationScheme& scheme : context.target.schemes) {
+        const bool isPerfect = best.cost.first == 0 && best.cost.second == 0;
+        if (isPerfect || byteWidth(scheme.activation) != 1 || scheme.activation == own) {
+            continue;
         }
-        Attempt attempt = chooseKernels(graph, storage, trial);
-        if (attempt.cost() < best.cost()) {
+        Attempt attempt = chooseKernels(graph, scheme.activation, trial);
+        if (attempt.cost < best.cost) {
             best = std::move(attempt);
         }
     }
-    return context.rewriteLimit ? chooseKernels(graph, best.storage, context) : std::move(best);
-}
-
-void report(const FloatIsland& island, const PassContext& context) {
-    std::vector<std::string> ops;
-    for (const OriginPtr& origin : island) {
-        if (std::ranges::find(ops, origin->op) == ops.end()) {
-            ops.push_back(origin->op);
-        }
-    }
-    context.diagnostics.add(Reason::FloatIsland,
-                            fmt::format("{} of the quantised model {} in f32 on {}",
-                                        fmt::join(ops, ", "), ops.size() == 1 ? "runs" : "run",
-                                        context.target.name),
-                            island.front());
+    return context.rewriteLimit ? chooseKernels(graph, best.restatedAs, context) : std::move(best);
 }
 
 } // namespace
 
 Rules quantizationRules() {
-    Rules rules = concatenated(storedWeightRules(), signednessRules(DType::U8));
-    for (const auto step :
-         {integerKernelRules, conversionRules, quantizationRemedies, resultScalingRules}) {
-        rules = concatenated(std::move(rules), step());
+    Rules rules;
+    for (const Rules& phase :
+         {storedWeightRules(), signednessRules(DType::U8), integerKernelRules(DType::U8),
+          conversionRules(), quantizationRemedies(), resultScalingRules()}) {
+        rules = concatenated(std::move(rules), phase);
     }
     return rules;
 }
 
 Graph foldQuantization(Graph graph, const PassContext& context) {
-    if (countNodes(graph, isConversion) == 0) {
+    if (countConversions(graph) == 0 && !context.options.fullInteger) {
         return graph;
     }
     graph = applyRules(std::move(graph), storedWeightRules(), context);
-    Attempt chosen = chooseStorage(graph, context);
-    for (const FloatIsland& island : chosen.islands) {
-        report(island, context);
+    Attempt chosen = chooseBytes(graph, context);
+    if (chosen.cost.first > 0 || context.options.fullInteger) {
+        reportFloatOps(chosen.withKernels,
+                       findFloatReasons(chosen.withKernels, chosen.bytes, context.target), context);
     }
-    graph = applyRules(std::move(chosen.graph), quantizationRemedies(), context);
-    return applyRules(std::move(graph), resultScalingRules(), context);
+    graph = labelIntegerOutputs(std::move(chosen.withConversions), context);
+    for (const auto phase : {reinterpretRules, quantizationRemedies, resultScalingRules}) {
+        graph = applyRules(std::move(graph), phase(), context);
+    }
+    return graph;
 }
 
 } // namespace circlet::passes

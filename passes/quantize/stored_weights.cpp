@@ -53,6 +53,12 @@ std::optional<Expr> follow(const ReshapeOp& op, const Expr& parameter, const Sha
     return std::nullopt;
 }
 
+std::optional<Expr> follow(const PadOp& op, const Expr& parameter, const Shape& /*weights*/) {
+    const auto varies = [&](int axis) { return op.pads(axis) && parameter.dim(axis) != 1; };
+    return std::ranges::none_of(range(0, parameter.rank()), varies) ? std::optional(parameter)
+                                                                    : std::nullopt;
+}
+
 /// Moves a movement op from after a Dequantize of a constant to before it. Exact.
 template <class Movement>
 Outcome moveBeforeDequantize(const Movement& op, Rewriter& r) {
@@ -72,6 +78,12 @@ Outcome moveBeforeDequantize(const Movement& op, Rewriter& r) {
     }
     Movement onIntegers = op;
     onIntegers.input = dequantize->input;
+    if constexpr (std::same_as<Movement, PadOp>) {
+        if (r[op.fill].uniformValue() != 0 || zeroPoint->rank() != 0) {
+            return std::nullopt;
+        }
+        onIntegers.fill = *zeroPoint;
+    }
     return r.add(DequantizeOp{r.add(onIntegers), *scale, *zeroPoint});
 }
 
@@ -80,6 +92,7 @@ Outcome moveBeforeDequantize(const Movement& op, Rewriter& r) {
 Rules storedWeightRules() {
     return {
         {"gather-stored-weights", Exact, moveBeforeDequantize<GatherOp>, RuleKind::Required},
+        {"pad-stored-weights", Exact, moveBeforeDequantize<PadOp>, RuleKind::Required},
         {"reshape-stored-weights", Exact, moveBeforeDequantize<ReshapeOp>, RuleKind::Required},
         {"slice-stored-weights", Exact, moveBeforeDequantize<SliceOp>, RuleKind::Required},
         {"transpose-stored-weights", Exact, moveBeforeDequantize<TransposeOp>, RuleKind::Required},

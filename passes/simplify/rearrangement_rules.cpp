@@ -47,8 +47,10 @@ private:
         }
         if (const auto* softmax = x.producer<SoftmaxOp>(); softmax && r_.hasOneUse(x)) {
             const auto axis = wanted.carryAxis(softmax->axis);
-            return axis ? pullThroughOperands(x, SoftmaxOp{softmax->input, *axis, softmax->log},
-                                              wanted, depth)
+            return axis ? pullThroughOperands(
+                              x,
+                              SoftmaxOp{softmax->input, *axis, softmax->log, softmax->quantization},
+                              wanted, depth)
                         : std::nullopt;
         }
         if (const auto* dense = x.producer<DenseOp>(); dense && r_.hasOneUse(x)) {

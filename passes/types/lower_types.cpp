@@ -156,7 +156,7 @@ private:
         const auto translateNode = [&](NodeId id, const Op& op, Builder& b) {
             const Node& node = graph.node(id);
             const auto* input = op.as<InputOp>();
-            if (input && isMain) {
+            if (input && isMain && !input->type.quantization) {
                 const Expr fed =
                     b.add(InputOp{input->name, {atInterface(input->type), input->type.shape}});
                 return Exprs{cast(fed, lowered(input->type))};
@@ -173,7 +173,9 @@ private:
             return results ? *results : translate(op, node.types, b);
         };
         return rebuild(graph, translateNode, [&](const Output& output, const Expr& value) {
-            return isMain ? cast(value, atInterface(graph.type(output.value))) : value;
+            return isMain && !value.type().quantization
+                       ? cast(value, atInterface(graph.type(output.value)))
+                       : value;
         });
     }
 

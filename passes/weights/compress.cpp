@@ -26,8 +26,8 @@ std::optional<Expr> dequantized(const Expr& x) {
         if (quantization.isPerChannel()) {
             return std::nullopt;
         }
-        const Expr steps = cast(b.constant(stored->value), DType::F32);
-        return (steps - quantization.zeroPoints.front()) * double{quantization.scales.front()};
+        const Expr values = cast(b.constant(stored->value), DType::F32);
+        return (values - quantization.zeroPoints.front()) * double{quantization.scales.front()};
     }
     if (const auto* widened = x.producer<CastOp>()) {
         return x.dtype() == DType::F32 && x.operand(widened->input).producer<ConstOp>()
@@ -121,10 +121,10 @@ private:
     }
 
     /// One type serves lookups and layers, so that a tied weight is stored once.
-    Expr steps(const Encoder& source) {
+    Expr quantizedValues(const Encoder& source) {
         const bool isSigned = r_.accepts(gather(probeTensor(1), r_.integers(DType::I32, {1}), 0));
-        return isSigned ? unscaled(source.steps(DType::I8), 0)
-                        : unscaled(source.steps(DType::U8), -INT8_MIN);
+        return isSigned ? unscaled(source.quantizedValues(DType::I8), 0)
+                        : unscaled(source.quantizedValues(DType::U8), -INT8_MIN);
     }
 
     bool widensWithRowScales() { return r_.accepts(cast(probeTensor(2), DType::F32)); }
@@ -135,12 +135,12 @@ private:
             return cast(encoded(source), DType::F32);
         }
         if (!widensWithRowScales()) {
-            const Expr whole = cast(steps(source), DType::F32);
+            const Expr whole = cast(quantizedValues(source), DType::F32);
             return whole * alongAxis(r_.constant(source.rowScales()), 0, whole.rank());
         }
         const std::vector<double> scales = source.rowScales().reals();
         const Quantization perRow{{scales.begin(), scales.end()}, Ints(scales.size(), 0)};
-        return cast(r_.add(ConstOp{source.steps(DType::I8), perRow}), DType::F32);
+        return cast(r_.add(ConstOp{source.quantizedValues(DType::I8), perRow}), DType::F32);
     }
 
     Expr multiply(DenseOp op, const Encoder& weight) {
@@ -162,7 +162,7 @@ private:
 
     Expr rowsOf(const Encoder& table, const Expr& indices) {
         if (format_ != WeightFormat::F16 && !takesBlocks(table)) {
-            const Expr rows = cast(gather(steps(table), indices, 0), DType::F32);
+            const Expr rows = cast(gather(quantizedValues(table), indices, 0), DType::F32);
             return rows * unsqueeze(gather(r_.constant(table.rowScales()), indices, 0), 1);
         }
         const Expr rows = gather(encoded(table), indices, 0);

@@ -92,23 +92,23 @@ float peakOf(Row row) {
     return -least > greatest ? least : greatest;
 }
 
-/// The range of a format's steps, and what it adds to them.
-struct Steps {
+/// The range of a format's quantised values, and what it adds to them.
+struct ValueRange {
     float least;
     float greatest;
     int offset;
 };
 
-float roundToSteps(Row row, float scale, Steps steps, std::byte* destination) {
+float quantizeRow(Row row, float scale, ValueRange range, std::byte* destination) {
     // Floats this large have no fraction, so adding it rounds, in a form that vectorises.
     constexpr float kWhole = 0x1.8p23F;
     const float inverse = scale != 0 ? 1 / scale : 0;
     float error = 0;
     for (std::size_t index = 0; index < row.size(); ++index) {
-        const float limited = std::min(std::max(row[index] * inverse, steps.least), steps.greatest);
-        const float step = (limited + kWhole) - kWhole;
-        destination[index] = static_cast<std::byte>(static_cast<int>(step) + steps.offset);
-        error = std::max(error, std::abs(row[index] - (step * scale)));
+        const float limited = std::min(std::max(row[index] * inverse, range.least), range.greatest);
+        const float value = (limited + kWhole) - kWhole;
+        destination[index] = static_cast<std::byte>(static_cast<int>(value) + range.offset);
+        error = std::max(error, std::abs(row[index] - (value * scale)));
     }
     return error;
 }
@@ -117,11 +117,12 @@ float scaleOf(Row row) {
     return std::max(std::abs(peakOf(row)) / INT8_MAX, FLT_MIN);
 }
 
-/// Stores a block's scale, then its steps where the caller wants them.
-float encodeBlock(Row block, double wanted, Steps steps, std::byte* scale, std::byte* destination) {
+/// Stores a block's scale, then its quantised values where the caller wants them.
+float encodeBlock(Row block, double wanted, ValueRange range, std::byte* scale,
+                  std::byte* destination) {
     roundToHalves({&wanted, 1}, scale);
     return std::isfinite(wanted)
-               ? roundToSteps(block, static_cast<float>(wanted), steps, destination)
+               ? quantizeRow(block, static_cast<float>(wanted), range, destination)
                : INFINITY;
 }
 
@@ -132,13 +133,13 @@ float encodeQ8(Row block, std::byte* destination) {
 
 /// The peak takes the longer side of the range, whatever its sign.
 float encodeQ4(Row block, std::byte* destination) {
-    constexpr Steps kSteps{-8, 7, 8};
+    constexpr ValueRange kRange{-8, 7, 8};
     constexpr std::size_t kHalf = kBlockLength / 2;
-    std::array<std::byte, kBlockLength> steps{};
+    std::array<std::byte, kBlockLength> values{};
     const float error =
-        encodeBlock(block, peakOf(block) / kSteps.least, kSteps, destination, steps.data());
+        encodeBlock(block, peakOf(block) / kRange.least, kRange, destination, values.data());
     for (std::size_t index = 0; index < kHalf; ++index) {
-        destination[kBlockScaleBytes + index] = steps[index] | (steps[index + kHalf] << 4U);
+        destination[kBlockScaleBytes + index] = values[index] | (values[index + kHalf] << 4U);
     }
     return error;
 }
@@ -157,11 +158,11 @@ Constant Encoder::halves() const {
     });
 }
 
-Constant Encoder::steps(DType storage) const {
-    const Steps range{-INT8_MAX, INT8_MAX, storage == DType::U8 ? -INT8_MIN : 0};
+Constant Encoder::quantizedValues(DType storage) const {
+    const ValueRange range{-INT8_MAX, INT8_MAX, storage == DType::U8 ? -INT8_MIN : 0};
     return encoded(*this, storage == DType::U8 ? "u8" : "i8", storage, weight.shape(),
                    [range](Row row, std::byte* destination) {
-                       return roundToSteps(row, scaleOf(row), range, destination);
+                       return quantizeRow(row, scaleOf(row), range, destination);
                    });
 }
 

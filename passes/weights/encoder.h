@@ -22,8 +22,8 @@ struct Encoder {
     WeightLog log;
 
     Constant halves() const;
-    /// Steps of the row's scale, from -127 to 127. As U8, they are raised by 128.
-    Constant steps(DType storage) const;
+    /// In the row's scale, from -127 to 127. As U8, they are raised by 128.
+    Constant quantizedValues(DType storage) const;
     Constant rowScales() const;
     /// [rows, bytes]. The rows must consist of whole blocks.
     Constant blocks(WeightFormat format) const;

@@ -20,14 +20,14 @@ Outcome scaleResults(const Layer& op, Rewriter& r) {
         return std::nullopt;
     }
     const Expr scales = weight.operand(scaled->rhs);
-    const Expr steps = weight.operand(scaled->lhs);
+    const Expr values = weight.operand(scaled->lhs);
     if (!scales.constant() ||
         scales.shape() != withElement(Shape(weight.rank(), 1), 0, weight.dim(0)) ||
-        steps.shape() != weight.shape()) {
+        values.shape() != weight.shape()) {
         return std::nullopt;
     }
     Layer bare = op;
-    bare.weight = steps;
+    bare.weight = values;
     bare.activation = Activation::None;
     bare.bias = op.bias ? Value(filled(r, DType::F32, {weight.dim(0)}, 0)) : Value{};
     const Expr product = r.add(bare) * reshape(scales, {weight.dim(0)});

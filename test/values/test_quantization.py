@@ -8,83 +8,17 @@ from harness import (
     check_text,
     convert,
     dynamic,
-    model_of,
     random_array,
     run_converted,
     run_reference,
     single_op,
 )
 from harness.listing import TYPES, read_model
+from harness.quantized import Network, integers, islands, middle, scales
 from onnx import TensorProto, helper
 
 MICROSOFT = {"domain": "com.microsoft"}
 BYTES = [np.uint8, np.int8]
-
-
-def integers(rng, shape, dtype):
-    limits = np.iinfo(dtype)
-    return np.asarray(rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
-
-
-def scales(rng, shape=(), about=0.05):
-    return np.asarray(about * rng.uniform(0.7, 1.4, shape), np.float32)
-
-
-def middle(rng, dtype, shape=()):
-    return np.asarray(rng.integers(118, 138, shape) + np.iinfo(dtype).min, dtype)
-
-
-class Network:
-    """Builds a model from ops that are quantised in the Q/DQ way."""
-
-    STEP = 0.05
-
-    def __init__(self, rng, dtype=np.uint8):
-        self.rng, self.dtype = rng, dtype
-        self.nodes, self.inputs, self.constants = [], {}, {}
-
-    def name(self, operand):
-        if operand is None or isinstance(operand, str):
-            return operand or ""
-        name = f"c{len(self.constants)}"
-        self.constants[name] = operand
-        return name
-
-    def fed(self, values):
-        name = f"x{len(self.inputs)}"
-        self.inputs[name] = dynamic(values, "batch", *values.shape[1:])
-        return name
-
-    def op(self, op, *operands, **attributes):
-        result = f"{op}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, map(self.name, operands), [result], **attributes))
-        return result
-
-    def parameters(self):
-        return scales(self.rng, about=self.STEP / 1.4), middle(self.rng, self.dtype)
-
-    def rounded(self, x):
-        parameters = self.parameters()
-        return self.op("DequantizeLinear", self.op("QuantizeLinear", x, *parameters), *parameters)
-
-    def weights(self, shape, dtype, axis=None):
-        count = () if axis is None else shape[axis]
-        zero = middle(self.rng, dtype, count) * (dtype == np.uint8)
-        stored = integers(self.rng, shape, dtype), scales(self.rng, count, 0.002), zero
-        return self.op("DequantizeLinear", *stored, axis=axis or 0)
-
-    def model_and_feed(self, outputs):
-        model = model_of(self.nodes, self.inputs, outputs, self.constants)
-        return model, {name: fed.example for name, fed in self.inputs.items()}
-
-    def check(self, outputs, **options):
-        model, feed = self.model_and_feed(outputs)
-        small = {name: x[:1] for name, x in feed.items()}
-        return check(model, small, feed, small, **options)
-
-
-def islands(conversion):
-    return [w["message"] for w in conversion.report["warnings"] if w["code"] == "float-island"]
 
 
 @pytest.mark.parametrize(
@@ -220,9 +154,9 @@ def test_ops_between_quantized_tensors(rng, dtype):
         net.op("Softmax", y),
     ]
     conversions = net.check([net.rounded(result) for result in results], step=1.01 * net.STEP)
-    for conversion in conversions.values():
+    for target, conversion in conversions.items():
         reported = " ".join(islands(conversion))
-        assert "MatMul" in reported
+        assert ("MatMul" in reported) == (target == "onert" or dtype == np.uint8)
         assert not any(op in reported for op in ("Add", "Sub", "GlobalAveragePool")), reported
 
 

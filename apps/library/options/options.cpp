@@ -155,6 +155,11 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
          options.passes.weights = weightFormatNamed(values.front());
      },
      [](const ConvertOptions& options) { return unless("f32", nameOf(options.passes.weights)); }},
+    {"full-integer", Switch, "", "quantise the inputs and outputs, and refuse any float operator",
+     [](const Words&, ConvertOptions& options) { options.passes.fullInteger = true; },
+     [](const ConvertOptions& options) {
+         return options.passes.fullInteger ? Words() : Recorded();
+     }},
     {"unroll", Switch, "", "turn loops of static length into straight code",
      [](const Words&, ConvertOptions& options) { options.import.unroll = true; },
      [](const ConvertOptions& options) { return options.import.unroll ? Words() : Recorded(); }},

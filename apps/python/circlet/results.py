@@ -25,11 +25,14 @@ class Diagnostic:
 
 @dataclass(frozen=True)
 class Tensor:
-    """A dim of `shape` is a number, or an expression over the inputs' symbols."""
+    """A dim of `shape` is a number, or an expression over the inputs' symbols.
+    An element of a quantised input or output stands for `scale * (element - zero_point)`."""
 
     name: str
     dtype: str
     shape: tuple[Dim, ...]
+    scale: float | None = None
+    zero_point: int | None = None
 
 
 @dataclass(frozen=True)
@@ -122,5 +125,12 @@ def diagnostics_in(report: Report, key: str) -> tuple[Diagnostic, ...]:
 
 def tensors_in(report: Report, key: str) -> tuple[Tensor, ...]:
     return tuple(
-        Tensor(entry["name"], entry["dtype"], tuple(entry["shape"])) for entry in report[key]
+        Tensor(
+            entry["name"],
+            entry["dtype"],
+            tuple(entry["shape"]),
+            entry.get("scale"),
+            entry.get("zero_point"),
+        )
+        for entry in report[key]
     )

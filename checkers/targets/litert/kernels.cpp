@@ -26,23 +26,6 @@ Predicate groupsAreWide() {
                            });
 }
 
-/// An i8 kernel ignores the zero points of its weights, and only it takes several scales.
-template <OpRecord Layer>
-Predicate weightsFitTheKernel() {
-    return checkOp<Layer>(
-        Obstacle::QuantizationScheme, "takes symmetric i8 weights, or u8 weights with one scale",
-        [](const Layer& op, const Candidate& candidate) {
-            const Type& weight = candidate.graph.type(op.weight);
-            if (Element::of(weight) != Element::of(candidate.dataType())) {
-                return false;
-            }
-            return weight.dtype == DType::I8
-                       ? std::ranges::all_of(weight.quantization.zeroPoints,
-                                             [](std::int64_t zero) { return zero == 0; })
-                       : !weight.quantization.isPerChannel();
-        });
-}
-
 /// CompiledModel sizes the outputs before the run, by following shapes as far as the kernels can
 /// tell them. SLICE cannot if its operand is dynamic or is itself a shape. STRIDED_SLICE can, but
 /// the delegate's is wrong for an empty result.
@@ -64,20 +47,19 @@ void addOwnKernels(Target& t) {
                                         perTensorQuantization() && rankAtMost(kMaxTfLiteRank));
     t.support({ReduceAll}, rankAtMost(kMaxTfLiteRank));
 
-    const Predicate layerTypes = types({f32, qu8, qi8});
-    const Predicate convolution = hasBias() && layerTypes && weightsFitTheKernel<ConvOp>();
+    const Predicate convolution = hasBias() && types({f32});
     t.support({Conv2D}, groupsAreWide() && convolution);
     t.support({DepthwiseConv2D}, convolution);
-    t.support({FullyConnected},
-              layerTypes && weightsFitTheKernel<DenseOp>() && rankAtMost(kMaxTfLiteRank));
+    t.support({FullyConnected}, types({f32}) && rankAtMost(kMaxTfLiteRank));
 }
 
 void addKernelLimits(Target& t) {
     t.require({Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
     addFieldLimits(t);
     // Its multiplier has 16 bits.
-    t.require({DepthwiseConv2D}, channelsAtMost(INT16_MAX) &&
-                                     (types({qu8, qi8}) || channelsAtMost(kMaxDepthwiseFloats)));
+    t.require({DepthwiseConv2D},
+              channelsAtMost(INT16_MAX) &&
+                  (types({qu8, qi8, qi16}) || channelsAtMost(kMaxDepthwiseFloats)));
     addSumLimits(t);
     t.require({Slice}, sliceIsKnownEarly());
 }
@@ -102,6 +84,7 @@ Target litertTarget(const Defects& defects) {
     target.floatDefects = litertFloatDefects();
     target.notes = {"Convolutions and matrix products assume finite values."};
     addOwnKernels(target);
+    addIntegerKernelsOfLitert(target);
     // A kernel's limits are judged once it has no empty operand, and the weights are copied last.
     avoidEmptyOperandsOfLitert(target);
     addKernelLimits(target);

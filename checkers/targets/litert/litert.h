@@ -5,6 +5,7 @@
 namespace circlet::checkers {
 
 Target litertTarget(const Defects& defects);
+void addIntegerKernelsOfLitert(Target& target);
 
 Defects litertDefects();
 /// Each adds to the target's kernels the conditions that follow from one defect, if it has that.

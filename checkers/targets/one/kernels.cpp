@@ -144,6 +144,7 @@ Target oneTarget() {
         {FloatDefect::DropsNaN, {Maximum, Minimum, ReduceMax, MaxPool2D}},
     };
     addOwnKernels(target);
+    addIntegerKernelsOfOne(target);
     target.require({AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
     addFieldLimits(target);
     addImporterLimits(target);

@@ -5,6 +5,7 @@
 namespace circlet::checkers {
 
 Target oneTarget();
+void addIntegerKernelsOfOne(Target& target);
 
 // These two reject with a warning, so they come after every condition that a file must meet.
 

@@ -139,7 +139,7 @@ Predicate tableIsNotQ8() {
 
 void addElementwise(Target& t) {
     const Predicate lowRankOrSameShape = rankAtMost(4) || (rankAtMost(6) && noBroadcast());
-    t.support({Add, Sub, Mul}, types({f32, i32, i64, qu8}) && rankAtMost(6));
+    t.support({Add, Sub, Mul}, types({f32, i32, i64}) && rankAtMost(6));
     t.support({Div, Pow}, types({f32}) && rankAtMost(6));
     t.support({FloorDiv}, types({f32, i32}) && lowRankOrSameShape);
     t.support({FloorMod}, types({f32, i64}) && lowRankOrSameShape);
@@ -239,6 +239,7 @@ Target onertTarget(const Defects& defects) {
     addMovement(target);
     addReductions(target);
     addLayers(target);
+    addIntegerKernelsOfOnert(target);
     target.support({If, While}, anything());
     addOnertDefects(target);
     addKernelLimits(target);

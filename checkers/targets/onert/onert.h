@@ -5,6 +5,7 @@
 namespace circlet::checkers {
 
 Target onertTarget(const Defects& defects);
+void addIntegerKernelsOfOnert(Target& target);
 
 Defects onertDefects();
 /// Adds to the target's kernels the conditions that follow from its defects.

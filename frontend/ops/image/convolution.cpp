@@ -43,8 +43,15 @@ Results importConvTranspose(OnnxNode& node) {
     const Expr weight = node.input(1);
     const std::int64_t groups = node.integer("group", 1);
     WindowAttributes window = windowOf(node, weight);
-    Expr y = node.builder().add(ConvTransposeOp{
-        image, transposedFilter(weight, groups), {}, window.strides, window.dilations, groups});
+    ConvTransposeOp layer{.input = image,
+                          .weight = transposedFilter(weight, groups),
+                          .strides = window.strides,
+                          .dilations = window.dilations,
+                          .groups = groups};
+    if (node.hasInput(2)) {
+        layer.bias = node.input(2);
+    }
+    Expr y = node.builder().add(layer);
 
     const Ints extra = node.integers("output_padding", Ints(window.rank(), 0));
     const Ints requested = node.integers("output_shape", Ints{});
@@ -52,7 +59,7 @@ Results importConvTranspose(OnnxNode& node) {
                 (requested.empty() || std::ssize(requested) >= window.rank()),
             "the attributes do not fit the input");
 
-    // The pads crop the full result, and where they are negative they extend it with zeros.
+    // The pads crop the full result, and where they are negative they extend it.
     Dims growBefore(y.rank(), 0);
     Dims growAfter(y.rank(), 0);
     for (int axis = 0; axis < window.rank(); ++axis) {
@@ -71,8 +78,14 @@ Results importConvTranspose(OnnxNode& node) {
         growAfter[axis + 1] = max(-cropAfter, 0);
         y = slice(y, axis + 1, cropBefore, y.dim(axis + 1) - cropBefore - max(cropAfter, 0));
     }
-    y = pad(y, growBefore, growAfter, 0);
-    return channelsFirst(node.hasInput(2) ? y + node.input(2) : y);
+    const Expr grown = pad(y, growBefore, growAfter, 0);
+    if (!node.hasInput(2) || grown == y) {
+        return channelsFirst(grown);
+    }
+    // The pixels that no window reaches hold the bias alone.
+    const Shape pixels = withElement(y.shape(), y.rank() - 1, 1);
+    const Expr border = pad(filled(node.builder(), y.dtype(), pixels, 0), growBefore, growAfter, 1);
+    return channelsFirst(grown + border * node.input(2));
 }
 
 } // namespace

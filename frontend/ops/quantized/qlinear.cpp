@@ -31,8 +31,8 @@ Expr quantizeResult(OnnxNode& node, const Expr& y, int position) {
 /// A bias counts in steps of the product of the operands' scales.
 Expr realBias(const Expr& bias, const Quantized& x, const Quantized& weight) {
     const Expr scales = reshape(weight.scale, {weight.scale.type().elementCount()});
-    const Expr steps = cast(bias, DType::F32);
-    return steps * (x.scale * scales);
+    const Expr values = cast(bias, DType::F32);
+    return values * (x.scale * scales);
 }
 
 Results importQLinearConv(OnnxNode& node) {

@@ -30,6 +30,9 @@ struct Port {
     std::string name;
     std::string dtype;
     std::vector<std::string> shape; ///< Each dim is a number, or an expression over symbols.
+    /// If it is not 0, an element stands for `scale * (element - zeroPoint)`.
+    float scale = 0;
+    std::int64_t zeroPoint = 0;
 };
 
 /// The values are the exit codes of `circlet convert`.

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InvalidError, invalid
 from ..results import Tensor
 from . import dims
-from .arrays import Array, Feed
+from .arrays import Array, Feed, is_integral
 from .converted import ConvertedFile, Port
 
 _Size = TypeVar("_Size")
@@ -19,7 +19,7 @@ class Binding:
     """Goes by name, or by position for a file that has other names.
 
     The file's options say which images are channels-last. If it records none, the shapes show it,
-    and where they fit either way, `nhwc` decides.
+    and where they fit either way, `nhwc` decides. Floats are converted at a quantised port.
     """
 
     def __init__(
@@ -73,6 +73,12 @@ class Binding:
             np.moveaxis(feed[t.name], 1, -1) if t.name in self.channels_last else feed[t.name]
             for t in self._inputs
         ]
+        arrays = [
+            port.quantization.quantize(array)
+            if port.quantization and not is_integral(array.dtype)
+            else array
+            for port, array in zip(self._ports, arrays, strict=True)
+        ]
         if self._is_seeded:  # Other inputs get other draws.
             arrays.append(np.array([_checksum(arrays) % 2**31], np.int32))
         return arrays
@@ -80,9 +86,12 @@ class Binding:
     def from_file(self, results: Sequence[Array], expected: Sequence[Array]) -> list[Array]:
         """In the order and the layout of `expected`. Only a run shows an output's shape."""
         by_name = dict(zip(self._output_order, results, strict=True))
+        ports = dict(zip(self._output_order, self.file.outputs, strict=True))
         arrays = []
         for name, like in zip(self.outputs, expected, strict=True):
-            array = by_name[name]
+            array, quantization = by_name[name], ports[name].quantization
+            if quantization and not is_integral(like.dtype):
+                array = quantization.dequantize(array)
             plain, last = array.shape == like.shape, array.shape == _channels_last(like.shape)
             self._note_layout(name, plain, last)
             arrays.append(

@@ -89,7 +89,7 @@ class Bisection:
             return None
         names = [name for name in names if np.size(expected[-1][name])]
         inputs = self._subject.shapes.inputs
-        flags = with_values(self._subject.flags, "nhwc", ())
+        flags = with_values(with_values(self._subject.flags, "nhwc", ()), "full-integer", ())
         try:
             conversion = convert_into(self._folder, self._subject.path, flags | {"outputs": names})
             kept = {tensor.name for tensor in conversion.inputs}

@@ -4,7 +4,7 @@ import json
 import mmap
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from circle_schema.v0_10 import circle
 from ..errors import invalid
 from ..options import Flags
 from . import luci
+from .arrays import Array
 
 _RUNTIMES = {b"CIR0": "onert", b"TFL3": "litert"}
 _TYPES = circle.TensorType.TensorType
@@ -23,11 +24,29 @@ _OPTIONS_METADATA = b"circlet.options"
 
 
 @dataclass(frozen=True)
+class Quantization:
+    """How the integers of an input or output stand for reals."""
+
+    dtype: str
+    scale: float
+    zero_point: int
+
+    def quantize(self, reals: Array) -> Array:
+        limits = np.iinfo(self.dtype)
+        values = np.rint(reals.astype(np.float32) / np.float32(self.scale)) + self.zero_point
+        return np.asarray(np.clip(values, limits.min, limits.max), self.dtype)
+
+    def dequantize(self, values: Array) -> Array:
+        return np.asarray((values.astype(np.float32) - self.zero_point) * np.float32(self.scale))
+
+
+@dataclass(frozen=True)
 class Port:
     """An input or output. A dynamic dim is -1."""
 
     name: str
     shape: tuple[int, ...]
+    quantization: Quantization | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -121,7 +140,15 @@ def _tensors(graph: Any, indices: Any) -> list[Any]:
 
 def _port(tensor: Any) -> Port:
     shape = _plain(tensor.shapeSignature) or _plain(tensor.shape) or []
-    return Port((tensor.name or b"").decode(errors="replace"), tuple(shape))
+    return Port((tensor.name or b"").decode(errors="replace"), tuple(shape), _quantization(tensor))
+
+
+def _quantization(tensor: Any) -> Quantization | None:
+    table, dtype = tensor.quantization, _TYPE_NAMES.get(tensor.type, "")
+    if table is None or table.scale is None or len(table.scale) != 1 or "INT" not in dtype:
+        return None
+    [zero_point] = _plain(table.zeroPoint) or [0]
+    return Quantization(dtype.lower(), float(table.scale[0]), zero_point)
 
 
 def _flags_in(record: object) -> Flags:
@@ -140,5 +167,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list):
         return [_plain(element) for element in value]
     if hasattr(value, "__dict__"):
-        return {name: _plain(field) for name, field in vars(value).items()}
+        return {name: _plain(member) for name, member in vars(value).items()}
     return value

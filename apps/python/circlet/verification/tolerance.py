@@ -59,7 +59,7 @@ class Tolerance:
     atol: float | None = None
     #: The most noise in a tensor.
     noise: float | None = None
-    #: Whether 8-bit integers are rounded values, and not exact ones.
+    #: Whether 8- and 16-bit integers are rounded values, and not exact ones.
     rounds: bool = False
 
     def overridden(self, rtol: float | None, atol: float | None) -> "Tolerance":
@@ -111,7 +111,7 @@ class Tolerance:
         return f"the noise is {noise:.0%} of the signal" if is_wrong else None
 
     def _is_exact(self, expected: Array) -> bool:
-        is_rounded = self.rounds and expected.dtype in (np.int8, np.uint8)
+        is_rounded = self.rounds and expected.dtype.kind in "iu" and expected.dtype.itemsize <= 2
         return is_integral(expected.dtype) and not is_rounded and self.atol is None
 
     def _absolute(self, expected: Array, peak: float) -> float:

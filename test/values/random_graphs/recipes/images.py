@@ -61,11 +61,12 @@ def convolve(g, x, weights=None):
 
 
 @recipe(2, ranks=IMAGE_RANKS)
-def convolve_transposed(g, x):
+def convolve_transposed(g, x, weights=None):
     channels = x.size(1)
     groups, outputs = g.choose(1, 1, some_groups(g, channels)), g.between(1, 3)
     attributes = window(g, x)
-    weight = g.weights([channels, outputs, *attributes["kernel_shape"]], channels)
+    shape = [channels, outputs, *attributes["kernel_shape"]]
+    weight = weights(shape, 1) if weights else g.weights(shape, channels)
     if "pads" in attributes and g.chance(0.4):
         attributes["output_padding"] = [g.between(0, step - 1) for step in attributes["strides"]]
     bias = g.choose(None, g.operand([groups * outputs]))

@@ -7,10 +7,15 @@ import numpy as np
 from onnx import TensorProto
 
 from ..tensor import need, peak
-from . import elementwise, images, matrices, movement
+from . import elementwise, images, matrices, movement, reduction
 from .book import maybe, recipe
 
 BYTES = (np.uint8, np.int8)
+#: These ops have integer kernels at some scales and sizes.
+RESCALING = (
+    *(elementwise.activation, elementwise.unary, elementwise.prelu, elementwise.affine),
+    *(elementwise.divide, reduction.reduce, reduction.softmax, images.resize),
+)
 
 
 def parameters_for(g, x, dtype):
@@ -18,6 +23,8 @@ def parameters_for(g, x, dtype):
     extent = max(map(peak, x.examples))
     need(extent > 1e-2)
     scale = extent / g.random.uniform(60, 160)
+    if dtype == np.int16:
+        return g.number(scale / 256), g.constant(g.choose(0, 0, 0, 300), dtype)
     zero_point = np.iinfo(dtype).min + g.choose(0, 128, 128, g.between(100, 150))
     return g.number(scale), g.constant(zero_point, dtype)
 
@@ -45,7 +52,7 @@ def last_rounding(g, x, scale, zero_point):
 
 
 def stored_weights(g, dtype, shape, axis):
-    dtype = g.choose(dtype, dtype, np.int8)
+    dtype = g.choose(dtype, dtype, np.int8) if dtype in BYTES else np.int8
     count = [shape[axis]] if g.opset >= 13 and g.chance(0.3) else []
     need(math.prod(shape) <= 4 * g.max_elements)
     limits = np.iinfo(dtype)
@@ -58,19 +65,25 @@ def stored_weights(g, dtype, shape, axis):
 @recipe(3)
 def quantized_layer(g, x):
     need(not x.dequantized)
-    dtype = g.choose(*BYTES)
+    dtype = g.choose(*BYTES, *BYTES, np.int16) if g.opset >= 21 else g.choose(*BYTES)
     weights = partial(stored_weights, g, dtype)
 
     def with_other(g, x):
         other = rounded(g, g.operand(g.spanned(x), fed=0.5), dtype=dtype)
-        return g.add(g.choose("Add", "Sub", "Mul"), *g.shuffled([x, other]))
+        return g.add(g.choose("Add", "Sub", "Mul", "Max"), *g.shuffled([x, other]))
 
     def joined(g, x):
         return g.add("Concat", x, rounded(g, g.input(x.dims), dtype=dtype), axis=g.axis(x.rank))
 
-    convolve, dense = (partial(make, weights=weights) for make in (images.convolve, matrices.dense))
+    def squared(g, x):
+        need(x.rank >= 2)
+        order = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+        return g.add("MatMul", x, g.add("Transpose", x, perm=order))
+
+    layers = (images.convolve, images.convolve, images.convolve_transposed, matrices.dense)
     layer = g.choose(
-        convolve, convolve, dense, images.pool, images.pool_globally, with_other, joined
+        *(partial(make, weights=weights) for make in layers),
+        *(images.pool, images.pool_globally, with_other, joined, squared, *RESCALING),
     )
     moves = (movement.transpose, movement.reshape, movement.pad, movement.slice_, images.pool)
     y = layer(g, maybe(g, rounded(g, x, dtype=dtype), *moves, probability=0.3))

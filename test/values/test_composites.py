@@ -310,12 +310,13 @@ def test_constants_fold(tmp_path, rng, builtin):
         assert ops == {"ADD": 1}
 
 
+def rounded(source, result):
+    return f"""{result}_q = QuantizeLinear({source}, step, zero)
+               {result} = DequantizeLinear({result}_q, step, zero)"""
+
+
 @pytest.mark.parametrize("builtin", MOVES)
 def test_quantised_data_stays_in_integers(tmp_path, rng, builtin):
-    def rounded(source, result):
-        return f"""{result}_q = QuantizeLinear({source}, step, zero)
-                   {result} = DequantizeLinear({result}_q, step, zero)"""
-
     model = text_model(f"""
         g (float[1, 2, 4, 6] x) => (y)
           <{SETTINGS}, float step = {{0.05}}, float fine = {{0.004}}, uint8 zero = {{128}}> {{
@@ -332,3 +333,20 @@ def test_quantised_data_stays_in_integers(tmp_path, rng, builtin):
     assert targets_with(builtin, ops) >= {"litert", "one"}
     for counts in ops.values():
         assert (counts["QUANTIZE"], counts["DEQUANTIZE"]) == (1, 1)
+
+
+def test_a_quantised_cache_stays_in_integers(rng):
+    model = text_model(
+        f"""
+        g (float[1, 2, 8, 4] cache, float[1, 2, 1, 4] new, int64[1] start) => (y)
+          <float step = {{0.05}}, uint8 zero = {{128}}> {{
+            {rounded("cache", "a")}
+            {rounded("new", "b")}
+            written = TensorScatter(a, b, start)
+            {rounded("written", "y")}
+        }}""",
+        opset=24,
+    )
+    feed = {"cache": random_array(rng, (1, 2, 8, 4)), "new": random_array(rng, (1, 2, 1, 4))}
+    for conversion in check(model, feed | {"start": np.int64([2])}, step=0.051).values():
+        assert [conversion.ops[op] for op in ("QUANTIZE", UPDATE, "DEQUANTIZE")] == [2, 1, 1]

@@ -6,21 +6,13 @@
 #include "frontend/ops/image/interpolation.h"
 #include "frontend/ops/image/window.h"
 #include "frontend/ops/precision.h"
+#include "ir/algorithms/scan.h"
 #include "ir/build/control_flow.h"
 
 #include <functional>
 
 namespace circlet::frontend {
 namespace {
-
-/// Adds a row of zeros to a list that may be empty, since runtimes mishandle empty tensors.
-Expr withSpareRow(const Expr& list, const Dim& regions) {
-    if (provablyLess(0, regions)) {
-        return list;
-    }
-    return concat({list, filled(list.builder(), list.dtype(), withElement(list.shape(), 0, 1), 0)},
-                  0);
-}
 
 /// A column of the table of regions, shaped to broadcast over [regions, bin rows, bin columns].
 Expr columnOf(const Expr& table, int column) {
@@ -71,7 +63,7 @@ Expr tableOf(OnnxNode& node, int columns) {
     const Expr table = node.input(1);
     require(table.rank() == 2 && !provablyDifferent(table.dim(1), columns),
             "expected {} numbers for each region, not {}", columns, table.type());
-    return withSpareRow(cast(table, DType::F32), table.dim(0));
+    return nonEmpty(cast(table, DType::F32), 0, 0);
 }
 
 Expr withoutSpareRow(OnnxNode& node, const Expr& pooled) {
@@ -131,7 +123,8 @@ SampledAxis sampledAxis(OnnxNode& node, const Expr& table, int axis) {
 Results importRoiAlign(OnnxNode& node) {
     const Expr image = widened(imageOf(node));
     const Expr table = tableOf(node, 4);
-    const Expr batches = withSpareRow(cast(node.input(2), DType::I32), node.input(1).dim(0));
+    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
+    const Expr batches = nonEmpty(indices, 0, 0);
     const Taps batch{{reshape(batches, {table.dim(0), 1, 1})}};
     const SampledAxis rows = sampledAxis(node, table, 0);
     const SampledAxis columns = sampledAxis(node, table, 1);

@@ -27,7 +27,7 @@ public:
 
     /// Equal data is stored once, whatever its shape.
     std::uint32_t bufferFor(const Constant& data);
-    /// Also counts the operator.
+    /// The index of the builtin's operator code. Also counts the operator.
     std::uint32_t codeFor(const checkers::Kernel& kernel);
     /// Gives the subgraph its index before `writeSubgraph` adds those nested in it.
     int addSubgraph(const std::function<flatbuffers::Offset<circle::SubGraph>()>& writeSubgraph);

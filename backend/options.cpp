@@ -197,7 +197,8 @@ OptionsTable writeOptions(Out& out, const Candidate& selected, std::span<const i
         return circle::CreateRmsNormOptions(out, static_cast<float>(op.as<RmsNormOp>()->epsilon));
 
     case Builtin::RandomUniform:
-        // With no seed. Given one, the kernel would start over whenever a size changes.
+        // The options hold no seed: given one, the kernel would repeat its draws whenever a size
+        // changes.
         return circle::CreateRandomOptions(out);
 
     case Builtin::If:

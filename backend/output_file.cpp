@@ -17,7 +17,7 @@ namespace {
 
 constexpr mode_t kMode = 0666;
 constexpr std::string_view kTemporaryPrefix = ".circlet-";
-/// The only way for an ordinary user to give an open file a name.
+/// A link from this folder is the only way for an ordinary user to give an open file a name.
 constexpr const char* kOpenFiles = "/proc/self/fd";
 
 int openUnnamed(const fs::path& folder) {

@@ -91,7 +91,7 @@ public:
                                             name.c_str());
     }
 
-    /// Of an entry point that has been written.
+    /// The signature of an entry point that has been written.
     Signature signature() const {
         Signature signature;
         for (NodeId id = 0; id < graph_.inputCount(); ++id) {

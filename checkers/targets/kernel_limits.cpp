@@ -98,7 +98,8 @@ Predicate softmaxIsShort() {
         });
 }
 
-/// Likewise, and so is any product whose matrix grows with the sizes too.
+/// Whether a product's sums are short enough. Those of attention count as short at a dynamic
+/// length, and so do those of any product whose matrix grows with the sizes too.
 bool productIsShort(const Dim& depth, const Dim& results, Value lhs, const GraphView& graph) {
     return provablyLessEqual(depth, kMaxProducts) ||
            (!depth.isStatic() && (!results.isStatic() || follows<SoftmaxOp>(lhs, graph)));

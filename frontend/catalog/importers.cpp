@@ -13,8 +13,8 @@ struct Redefinition {
     std::int64_t opset;
 };
 
-// Of the standard domain. The other changes in these opsets add types, attributes and values of
-// attributes, which refuse a node unless its importer reads them.
+// The redefined ops of the standard domain. The other changes in these opsets add types, attributes
+// and values of attributes, which refuse a node unless its importer reads them.
 constexpr auto kRedefinitions = std::to_array<Redefinition>({
     {"BitShift", 28},
     {"DequantizePacked", 29},

@@ -12,7 +12,7 @@
 namespace circlet::frontend {
 namespace {
 
-/// It stops the unrolling of a loop that never ends.
+/// The most iterations that are unrolled, so that a loop that never ends is not unrolled for ever.
 constexpr std::int64_t kMaxUnrolled = 1 << 16;
 
 bool isAlways(const std::optional<Expr>& condition, bool value) {
@@ -42,14 +42,15 @@ std::vector<RowType> rowTypesOf(const Iteration& iteration, const GraphImporter&
     return types;
 }
 
-/// Nothing if the number of iterations turns out not to be known at conversion.
+/// Builds the loop as straight code. Gives nothing if the number of iterations turns out not to be
+/// known at conversion.
 std::optional<LoopResults> unroll(GraphImporter& b, const Loop& loop) {
     if (!isAlways(loop.starts, true) || (loop.count && !loop.count->isStatic())) {
         return std::nullopt;
     }
     LoopResults results{.carried = loop.initial};
     std::vector<Exprs> rows;
-    // The greatest count stands for none.
+    // Exporters write the greatest i64 for a loop that has no count.
     const std::int64_t count = loop.count.value_or(limits::kDim).value();
     for (std::int64_t done = 1;; ++done) {
         // Only a loop that has gone on once is known to be static.
@@ -242,7 +243,8 @@ private:
         return next;
     }
 
-    /// The last note is of the body with the carried values' final types.
+    /// Records what an iteration gives. The last call counts, since it has the carried values'
+    /// final types.
     void note(const Iteration& iteration) {
         bodyAlwaysGoesOn_ = isAlways(iteration.goesOn, true);
         rowTypes_ = rowTypesOf(iteration, b_, firstInnerSymbol_);

@@ -24,7 +24,7 @@ bool isSameVersion(const struct stat& a, const struct stat& b) {
 } // namespace
 
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
-    // This turns down folders, and pipes, on which `open` would wait.
+    // Only a regular file is read. On a pipe, `open` would wait.
     std::error_code error;
     std::ignore = std::filesystem::file_size(path_, error);
     if (error) {

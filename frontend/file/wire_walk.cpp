@@ -16,9 +16,9 @@ namespace {
 namespace pb = google::protobuf;
 using Wire = pb::internal::WireFormatLite;
 
-/// Anything shorter is cheaper to copy than to look into.
+/// The least size of a field that is searched for weights. Anything shorter is cheaper to copy.
 constexpr int kLargeField = 1024;
-/// As in Protobuf's own parser.
+/// The deepest nesting of messages, as in Protobuf's own parser.
 constexpr int kMaxDepth = 100;
 
 /// Feeds a file to Protobuf, and reads nothing of what that skips.

@@ -220,7 +220,7 @@ void GraphImporter::describeNode(const onnx::NodeProto& node, const Origin& sour
                     }
                 }
             } catch (const Error&) {
-                // It is left out, or has been reported.
+                // The input is left out, or its problem has been reported.
             }
         }
         return tensors;

@@ -12,7 +12,7 @@ namespace circlet::frontend {
 
 using Nodes = std::span<const onnx::NodeProto* const>;
 
-/// Those of a graph or a function.
+/// The nodes of a graph or a function.
 template <class Body>
 Nodes nodesOf(const Body& body) {
     return {body.node().data(), static_cast<std::size_t>(body.node_size())};

@@ -26,7 +26,7 @@ public:
 
     Builder& builder() const;
     GraphImporter& importer() const { return importer_; }
-    /// Of the node's domain.
+    /// The model's opset for the node's domain.
     std::int64_t opset() const { return opset_; }
     int outputCount() const;
     bool wantsOutput(int position) const;

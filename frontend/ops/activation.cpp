@@ -53,7 +53,7 @@ Results importElu(OnnxNode& node) {
     return elu(node.input(0), node.real("alpha", 1));
 }
 
-/// ONNX's own function for it turns a scalar into a vector.
+/// Celu has an importer because ONNX's own function for it turns a scalar into a vector.
 Results importCelu(OnnxNode& node) {
     const Expr x = node.input(0);
     const double alpha = node.real("alpha", 1);
@@ -108,7 +108,8 @@ Expr shiftedInteger(const Expr& x, double shift) {
     return cast(floored + cast(isNegative, DType::I64), x.dtype());
 }
 
-/// ONNX's own function for it casts the attributes to the input's type, which may not hold them.
+/// Shrink has an importer because ONNX's own function for it casts the attributes to the input's
+/// type, which may not hold them.
 Results importShrink(OnnxNode& node) {
     const Expr x = node.input(0);
     const double threshold = node.real("lambd", 0.5);

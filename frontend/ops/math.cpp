@@ -149,8 +149,8 @@ Results importCastLike(OnnxNode& node) {
     return castTo(node, node.input(1).dtype());
 }
 
-/// Below it, adding 1 would cost a number more than one digit. NaN takes the series
-/// too, since some kernels for Exp and Log would lose it.
+/// Below this magnitude, Expm1 and Log1p use a series, since adding 1 would cost more than one
+/// digit. NaN takes the series too, since some kernels for Exp and Log would lose it.
 constexpr double kNearZero = 0.1;
 
 Results importExpm1(OnnxNode& node) {

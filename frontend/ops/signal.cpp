@@ -235,7 +235,7 @@ Results importHammingWindow(OnnxNode& node) {
 /// The bins of `count` frequencies that are evenly spaced on the mel scale.
 Expr melPoints(OnnxNode& node, const Dim& count, const Dim& length) {
     constexpr double kCornerHertz = 700;
-    // They are rounded down, so every digit counts where they can be computed at conversion.
+    // The bins are rounded down, so every digit counts where they can be computed at conversion.
     const bool known = std::ranges::all_of(node.inputsFrom(0), &Expr::constant);
     const DType dtype = known ? DType::F64 : DType::F32;
     const auto scalar = [&](int position) {

@@ -9,9 +9,9 @@
 namespace circlet {
 namespace {
 
-/// Whom each of `size` places meets in a bitonic network that is merging pairs of sorted runs of
-/// length `run`, within groups of `2 * span`. The first step of a merge mirrors each group, so all
-/// comparisons point one way, and a place whose partner is missing can simply keep its element.
+/// The partner of each of `size` places in a bitonic network that is merging pairs of sorted runs
+/// of length `run`, within groups of `2 * span`. The first step of a merge mirrors each group, so
+/// all comparisons point one way, and a place whose partner is missing can simply keep its element.
 Expr partnersOf(const Expr& places, const Dim& size, const Expr& run, const Expr& span) {
     const Expr halves = flooredQuotient(places, span);
     const Expr groups = flooredQuotient(halves, 2);

@@ -113,7 +113,7 @@ private:
         return op.kind == UnaryKind::Abs ? unlessOverflowing({0, eitherSign(x).hi}) : Interval{};
     }
 
-    /// Of the sums of any of the elements along the axes.
+    /// Bounds on the sum of any of the elements along the axes.
     Interval sumsOf(Value terms, const Ints& axes) {
         const Dim count = product(Permutation{axes}.apply(graph_.type(terms).shape));
         return unlessOverflowing(of(terms) *

@@ -178,7 +178,8 @@ Expr matmul(const Expr& a, const Expr& b) {
         return squeeze(matmul(a, unsqueeze(b, 1)), -1);
     }
     if (a.dim(-1) == 0) {
-        // Sums of nothing, which kernels refuse or leave unwritten.
+        // A product over an empty axis is all zeros. Kernels refuse it or leave its result
+        // unwritten.
         const Expr rows =
             filled(a.builder(), a.dtype(), withElement(a.shape(), a.rank() - 1, 1), 0);
         return rows * filled(a.builder(), a.dtype(), withElement(b.shape(), b.rank() - 2, 1), 0);

@@ -4,7 +4,7 @@
 
 namespace circlet {
 
-/// Whether a size can be 0 although the inputs' sizes that are presumed positive are so.
+/// Whether a size can be 0 even if every input's size that is presumed positive is at least 1.
 bool mayTurnEmpty(const Dim& size);
 
 /// Whether a size can be 0 and depends on an input's size that the user has said can be 0.

@@ -11,7 +11,7 @@ namespace {
 /// Each tap adds up to three operators to the file.
 constexpr std::int64_t kMaxTaps = 49;
 
-/// In the order of the weights. None if the convolution is not one for these forms.
+/// The convolution's taps, in the order of its weights. Gives none if these forms do not suit it.
 Exprs tapsOf(const ConvOp& op, Rewriter& r) {
     const Expr weight = r[op.weight];
     if (op.strides.size() != 2 || weight.dtype() != DType::F32 || !weight.type().isStatic() ||

@@ -9,7 +9,8 @@ namespace {
 Outcome leakyReluByProducts(const BinaryOp& op, Rewriter& r) {
     const Expr x = r[op.lhs];
     const auto slope = r[op.rhs].uniformValue();
-    // With other slopes, the terms have opposite signs, and infinities would give NaN.
+    // The formula needs a slope between 0 and 1. With any other, its terms have opposite signs, and
+    // infinities would give NaN.
     if (!op.is(BinaryKind::PRelu) || !slope || *slope <= 0 || *slope >= 1 ||
         x.shape() != r.type().shape) {
         return std::nullopt;

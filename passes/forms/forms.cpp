@@ -11,7 +11,7 @@ namespace {
 /// The costs are rough, and the model's own form reads better, so a small gain does not count.
 constexpr double kGreatestShare = 0.75;
 
-/// Of the nodes that a rule has made for `results`; infinite if the target rejects one.
+/// The cost of the nodes that a rule has made for `result`; infinite if the target rejects one.
 double costOfNew(const Exprs& results, const Rewriter& r) {
     double cost = 0;
     for (const NodeId id : r.newNodesFor(results)) {

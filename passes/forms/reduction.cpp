@@ -7,7 +7,7 @@
 namespace circlet::passes {
 namespace {
 
-/// A row of weights is stored in the file, or made on each run.
+/// A mean as a dense layer needs a row of weights, so its length is limited.
 constexpr std::int64_t kMaxRow = 1 << 16;
 
 /// The sizes before, of and after the axes of a mean, if those are neighbours and never empty.

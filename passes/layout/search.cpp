@@ -49,7 +49,8 @@ public:
     }
 
 private:
-    /// When something holds: always, or only if a node does or does not adopt its proposed order.
+    /// A condition on the minimum cut: always true, or true only if a node does or does not adopt
+    /// its proposed order.
     struct Condition {
         Variable variable = MinCut::kTrue;
         bool adopts = true;

@@ -9,7 +9,7 @@
 namespace circlet::passes {
 namespace {
 
-/// The branches take the condition, and ignore it.
+/// Gives an If that captures nothing an operand: the branches take the condition, and ignore it.
 Outcome captureCondition(const IfOp& op, Rewriter& r) {
     IfOp capturing = op;
     capturing.captures.push_back(op.condition);

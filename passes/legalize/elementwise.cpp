@@ -50,8 +50,8 @@ Expr truncatingQuotient(const Expr& a, const Expr& b) {
     return floored + cast(logicalAnd(isNegative, notEqual(floored * b, a)), a.dtype());
 }
 
-/// By squaring, bit by bit of the exponent. Beyond 63, any base but 0, 1 and -1 overflows, and
-/// below 0 any but 1 and -1 gives 0. For those only the parity matters.
+/// An integer power by repeated squaring, bit by bit of the exponent. Beyond 63, any base but 0, 1
+/// and -1 overflows, and below 0 any but 1 and -1 gives 0. For those only the parity matters.
 Expr integerPower(const Expr& base, const Expr& exponent) {
     constexpr std::uint64_t kMaxExponent = 63;
     const Interval range = valueRange(exponent);

@@ -10,7 +10,7 @@ struct Halves {
     Expr low;
 };
 
-/// Exact for every value. It needs no i64 kernel but those that add and take remainders.
+/// Splits any i64 exactly. It needs no i64 kernel but those that add and take remainders.
 Halves split(const Expr& x);
 Expr join(const Halves& halves);
 

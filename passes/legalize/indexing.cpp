@@ -10,13 +10,14 @@
 namespace circlet::passes {
 namespace {
 
-/// A run-time count is raised to its bound only up to here, since the input is padded by as much.
+/// The greatest run-time count of a TopK that is replaced by its bound. The input is padded by as
+/// many elements.
 constexpr std::int64_t kMaxPaddedCount = 1 << 16;
 /// Each step of an unrolled sort stores an index for each element.
 constexpr std::int64_t kMaxUnrolledSort = 1 << 16;
 
 Outcome sumByScan(const CumSumOp& op, Rewriter& r) {
-    // The steps move the totals about, which is far cheaper in i32.
+    // A scan is mostly slices and pads, which are far cheaper in i32 than in i64.
     const Expr x = r[op.input];
     const bool narrows = x.dtype() == DType::I64 && fits32Bits(r.add(op));
     const Expr terms = narrows ? cast(x, DType::I32) : x;
@@ -35,7 +36,7 @@ Outcome takeStaticCount(const TopKOp& op, Rewriter& r) {
         return std::nullopt;
     }
     if (!provablyLessEqual(bound, x.dim(-1))) {
-        // The padding comes last, so it loses every tie.
+        // Of equal elements the first is picked, so padding at the end never displaces a real one.
         x = concat(
             {x, broadcastTo(r.least(x.dtype()), withElement(x.shape(), x.rank() - 1, bound))}, -1);
     }

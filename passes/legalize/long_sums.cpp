@@ -12,7 +12,7 @@ namespace circlet::passes {
 namespace {
 
 constexpr std::int64_t kReductionBlock = 1 << 11;
-/// Each block of a product gives a whole matrix, so there are fewer.
+/// A matrix product is cut into fewer blocks than a sum, since each block gives a whole matrix.
 constexpr std::int64_t kProductBlock = 1 << 14;
 
 struct Blocks {
@@ -69,7 +69,8 @@ Outcome reduceInStages(const ReduceOp& op, Rewriter& r) {
     if (op.kind == ReduceKind::Sum || blocks.capacity() == terms) {
         return total;
     }
-    // The zeros were counted too. A divisor that is seen to be positive needs no guard.
+    // The mean has counted the zeros that fill the blocks, so it is rescaled. A divisor that is
+    // seen to be positive needs no guard.
     const Dim divisor = mayTurnEmpty(terms) ? terms : blocks.terms;
     return total * (r.size(x.dtype(), blocks.capacity()) / divisor);
 }

@@ -55,14 +55,14 @@ Outcome padByConcat(const PadOp& op, Rewriter& r) {
     return x;
 }
 
-/// Adding zeros keeps all 64 bits, where the kernel for 32 would not.
+/// Broadcasts by adding zeros, which keeps all 64 bits where BROADCAST_TO has only a 32-bit kernel.
 Outcome broadcastByAdding(const BroadcastOp& op, Rewriter& r) {
     Expr x = r[op.input];
     const bool fitsKernel = exactIntegers(DType::I32).contains(valueRange(x));
     if (x.dtype() != DType::I64 || (fitsKernel && std::ranges::any_of(op.shape, mayTurnEmpty))) {
         return std::nullopt;
     }
-    // An addition cannot be trusted to broadcast to an empty result, so it gets slices to spare.
+    // ADD may go wrong when it broadcasts to an empty result, so such an axis gets a spare slice.
     Shape shape = op.shape;
     Shape kept = op.shape;
     for (int axis = 0; axis < x.rank(); ++axis) {

@@ -75,7 +75,7 @@ Outcome mergeTransposeAxes(const TransposeOp& op, Rewriter& r) {
     if (!core.producer<TransposeOp>() || core.rank() < x.rank()) {
         return merged;
     }
-    // Bring one axis to its place at a time, which takes four.
+    // Move one axis at a time: each such transpose needs only four axes.
     Ints order = range(0, x.rank());
     for (int place = 0; place < x.rank(); ++place) {
         const int from =

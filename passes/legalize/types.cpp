@@ -82,7 +82,8 @@ Outcome computeInProved32Bits(const Op& op, Rewriter& r) {
     return computeIn(op, DType::I32, r);
 }
 
-/// Consent is for values that may not fit, not for constants that are known not to.
+/// Narrows to i32 with the user's consent. That covers values that may not fit, but not constants
+/// that are known not to.
 Outcome computeInAccepted32Bits(const Op& op, Rewriter& r) {
     const Exprs data = dataOf(op, r);
     const auto isTooWide = [](const Expr& x) {

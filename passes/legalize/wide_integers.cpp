@@ -48,7 +48,7 @@ Dim countAlong(const Expr& x, const Ints& axes) {
     return product(Permutation{axes}.apply(x.shape()));
 }
 
-/// Of at most 2^16 elements.
+/// The exact sum of at most 2^16 elements of i64.
 Expr shortSum(const Expr& x, const Ints& axes) {
     const Expr count = x.builder().size(DType::I64, countAlong(x, axes));
     if (fits32Bits(x)) {

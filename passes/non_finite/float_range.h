@@ -23,8 +23,8 @@ using FloatRanges = std::span<const FloatRange>;
 
 FloatRange hull(FloatRanges ranges);
 
-/// Of a node's first result, from those of its float operands. The results of convolutions and
-/// matrix products are assumed to be finite, and far from overflow.
+/// The range of a node's first result, from those of its float operands. The results of
+/// convolutions and matrix products are assumed to be finite, and far from overflow.
 FloatRange rangeOf(const Node& node, const GraphView& graph, FloatRanges operands);
 
 /// Whether the op may divide by zero, or meet another pole, as the logarithm does at zero.

@@ -130,7 +130,7 @@ private:
         return checkers::hasDefect(graph_.node(id), graph_, target_, defect);
     }
 
-    /// Of a node's first result. An op with none needs nothing.
+    /// What a node's first result must keep. An op with no result needs nothing.
     Need needOf(NodeId id) const {
         return graph_.node(id).types.empty() ? Need{} : needs_.of({id});
     }

@@ -27,13 +27,15 @@ bool magnifiesRounding(const Node& node) {
     return leavesFloats || node.op.is<QuantizeOp>() || !node.op.regions().empty();
 }
 
-/// Products and the like round differently from the reference in any case.
+/// Whether the op hands its operands' rounding on unchanged. Products and the like do not: they
+/// round differently from the reference in any case.
 bool passesRoundingOn(const Op& op) {
     return op.traits().layout == Layout::Elementwise || op.traits().layout == Layout::FollowsAxes ||
            op.traits().movedOperands > 0;
 }
 
-/// By node. What becomes of a region's results is not known here.
+/// For each node, whether a later op could magnify a rounding error in it. A region's results are
+/// taken to be such values, since their readers are not known here.
 std::vector<bool> findExactValues(const Graph& graph, bool isRegion) {
     std::vector<bool> exact(graph.size());
     for (const Output& output : graph.outputs) {

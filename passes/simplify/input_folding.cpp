@@ -11,7 +11,7 @@
 namespace circlet::passes {
 namespace {
 
-/// So many weights are in memory at once while a shift is turned into a bias.
+/// How many weights are held in memory while a shift is turned into a bias.
 constexpr std::int64_t kBlockElements = 1 << 16;
 
 /// `matrix * vector`, or with `transposed`, `vector * matrix`.
@@ -65,7 +65,7 @@ bool takesShift(const DenseOp& /*dense*/) {
     return true;
 }
 
-/// The padding would be shifted too.
+/// Whether a shift can move into the bias. With padding it cannot, since the zeros are not shifted.
 bool takesShift(const ConvOp& conv) {
     const Dims none(conv.padBefore.size(), 0);
     return conv.groups == 1 && conv.padBefore == none && conv.padAfter == none;

@@ -1,4 +1,4 @@
-// Gathers a spelt-out normalisation into one op, for a target that has a kernel for it.
+// Recognises a spelt-out normalisation as one op, for a target that has a kernel for it.
 #include "checkers/obstacle.h"
 #include "ir/ops/normalization.h"
 #include "passes/simplify/match.h"

@@ -22,7 +22,7 @@ public:
     int cost() const;
     Shape result() const;
     bool isEmpty() const { return steps_.empty(); }
-    /// Whether every shape on the way is. A constant folds through no other chain.
+    /// Whether every shape on the way is static. A constant folds through no other chain.
     bool isStatic() const;
     /// `step`, applied to a tensor of `from`, and then this.
     Rearrangement after(Shape from, Step step) const {

@@ -9,7 +9,7 @@ namespace {
 
 /// How many ops deep one match looks.
 constexpr int kMaxDepth = 8;
-/// And at how many in all, since elementwise ops branch.
+/// How many ops one match looks at in all, since elementwise ops branch.
 constexpr int kBudget = 24;
 
 /// A way to compute a rearranged value, not yet built.
@@ -38,7 +38,7 @@ public:
 private:
     std::optional<Plan> pullThroughProducer(const Expr& x, const Rearrangement& wanted, int depth) {
         if (const auto step = Rearrangement::stepOf(x.op())) {
-            // A shared step stays, and so must all that lies before it.
+            // An op that has other readers stays in the graph, and so do its operands.
             const bool dies = r_.hasOneUse(x);
             const Expr input = r_[x.op().operands().front()];
             Plan plan = pull(input, wanted.after(input.shape(), *step), dies ? depth : 0);

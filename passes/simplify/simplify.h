@@ -15,7 +15,7 @@ Rules rearrangementRules();
 Rules activationRules();
 
 Rules simplifications();
-/// Those and the fusions.
+/// The simplifications and the fusions.
 Rules allSimplifications();
 
 Graph simplify(Graph graph, const PassContext& context);

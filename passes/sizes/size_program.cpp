@@ -135,7 +135,7 @@ Expr SizeProgram::compute(const Atom& atom) {
     if (atom.kind == Atom::Kind::FloorDiv) {
         return remember(divide(atom.lhs, atom.rhs));
     }
-    // What broadcasts is the size of a tensor.
+    // The operands of a broadcast are sizes of tensors, so they fit i32.
     const bool isNarrow =
         atom.kind == Atom::Kind::Broadcast || (fitsI32(atom.lhs) && fitsI32(atom.rhs));
     const DType dtype = isNarrow ? DType::I32 : DType::I64;
@@ -177,7 +177,8 @@ Expr SizeProgram::read(const std::string& symbol) {
     if (source.axis) {
         return slice(b_.add(ShapeOfOp{source.tensor}), 0, *source.axis, 1);
     }
-    // It may have folded since it was bound. A kernel with constant sizes trusts the file's shapes.
+    // The tensor that defines the symbol may have become a constant. It is then copied, because a
+    // kernel whose sizes are constants takes the shape of its result from the file.
     const auto* expression = b_[source.tensor].producer<ShapeExprOp>();
     const Expr size = expression ? vector(Dims(expression->values)) : b_[source.tensor];
     return size.constant() ? b_.add(CopyOp{.input = size}) : size;

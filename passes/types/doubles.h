@@ -13,7 +13,7 @@ public:
 
     /// Names the value that f32 cannot hold, if the node computes with one or decides by it.
     std::optional<std::string> lossAt(const Node& node) const;
-    /// Likewise, if the value leaves the graph.
+    /// Names the value that f32 cannot hold, if it reaches this output.
     std::optional<std::string> lossOf(Value value) const;
 
     /// For a comparison of f32 values with an f64 constant, the side that is constant and the f32

@@ -93,7 +93,8 @@ private:
         return takesBlocks(matrix.weight.shape().back());
     }
 
-    /// No kernel reads the blocks that a model has, so they give way to those that one does.
+    /// A model's own block-quantised weights have no kernel. This gives them back as floats, so
+    /// that they can be compressed into a format that has one.
     Expr withoutOwnBlocks(const Expr& matrix) const {
         const auto* joined = matrix.producer<ReshapeOp>();
         const auto blocks = joined && takesBlocks(matrix.dim(1))

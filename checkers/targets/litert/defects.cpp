@@ -31,13 +31,13 @@ void avoidEmptyOperandsOfLitert(Target& target) {
     if (!target.has(Defect::EmptyOperands)) {
         return;
     }
-    // The delegate gives errors or wrong shapes.
+    // XNNPACK gives errors or wrong shapes for these when they are empty.
     target.require({Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, batchIsNeverEmpty());
     target.require({AveragePool2D, MaxPool2D, ResizeBilinear}, channelsAreNeverEmpty());
     target.require(
         {Conv2D, DepthwiseConv2D, TransposeConv, AveragePool2D, MaxPool2D, ResizeBilinear},
         imageIsNeverFedEmpty());
-    // It merges a Pad into the convolution after it, which then gets the empty image.
+    // XNNPACK merges a Pad into the convolution after it, which then gets the empty image.
     target.require({Softmax, LogSoftmax, Pad}, dataIsNeverEmpty());
     target.require({DepthToSpace, SpaceToDepth}, dataIsNeverEmpty());
     target.require({BatchMatMul}, operandsAreNeverEmpty(0));

@@ -19,13 +19,14 @@ bool isNotDelegated(const Candidate& candidate) {
 
 std::vector<DefectiveKernels> litertFloatDefects() {
     return {
-        // LiteRT's own kernels.
+        // Defects of LiteRT's own kernels.
         {Saturates, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
         {Saturates, {Pow}, &Candidate::hasOneShape},
-        // Those and XNNPACK's, which may swap the operands.
+        // Defects of both those and XNNPACK's kernels, which may swap the operands.
         {DropsNaN, {Maximum, Minimum, ReduceMax, ReduceMin, MaxPool2D}},
         {Flushes, {Add, Sub, Mul, Div, AveragePool2D, MaxPool2D}},
-        // XNNPACK's. What Log makes of NaN and infinity depends on the processor.
+        // Defects of XNNPACK's kernels. What Log makes of NaN and infinity depends on the
+        // processor.
         {DropsNaN, {AveragePool2D}},
         {ShortRange, {Exp, Log, Sqrt, Logistic}, isNotDelegated},
         {CoarseAngles, {Sin, Cos}, isNotDelegated},

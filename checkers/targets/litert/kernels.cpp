@@ -56,7 +56,7 @@ void addOwnKernels(Target& t) {
 void addKernelLimits(Target& t) {
     t.require({Conv2D, DepthwiseConv2D, AveragePool2D, MaxPool2D}, paddingAtMost(INT16_MAX));
     addFieldLimits(t);
-    // Its multiplier has 16 bits.
+    // The depthwise kernel keeps its channel multiplier in 16 bits.
     t.require({DepthwiseConv2D},
               channelsAtMost(INT16_MAX) &&
                   (types({qu8, qi8, qi16}) || channelsAtMost(kMaxDepthwiseFloats)));

@@ -26,7 +26,7 @@ Predicate sliceKeepsARow() {
 }
 
 /// Whether the runtime may put off sizing the node's results, whatever its operands are.
-bool isSizedLate(const Node& node) {
+bool defersAllocation(const Node& node) {
     const auto* input = node.op.as<InputOp>();
     if ((input && input->name.empty()) || node.op.is<MakeDynamicOp>() || !node.sizes.empty() ||
         !node.op.regions().empty()) {
@@ -40,7 +40,7 @@ bool isSizedLate(const Node& node) {
     return isSymbolic;
 }
 
-bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
+bool mayBeDeferred(Values pending, const GraphView& graph) {
     std::set<NodeId> seen;
     while (!pending.empty()) {
         const NodeId id = pending.back().node;
@@ -48,7 +48,7 @@ bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
         if (!seen.insert(id).second) {
             continue;
         }
-        if (isSizedLate(graph.node(id))) {
+        if (defersAllocation(graph.node(id))) {
             return true;
         }
         pending = concatenated(std::move(pending), graph.node(id).op.operands());
@@ -58,15 +58,15 @@ bool mayBeAllocatedLate(Values pending, const GraphView& graph) {
 
 /// The operands from position `first` on have their memory before the run. One that follows a
 /// dynamic size or control flow does not, even if its own shape is static.
-Predicate allocatedEarly(int first) {
+Predicate operandsAreNotDeferred(int first) {
     return check(Obstacle::DeferredAllocation, "crashes on an operand that follows a dynamic size",
                  [first](const Candidate& candidate) {
-                     return !mayBeAllocatedLate(operandsFrom(first, candidate), candidate.graph);
+                     return !mayBeDeferred(operandsFrom(first, candidate), candidate.graph);
                  });
 }
 
 /// The first operand certainly gets its memory during the run.
-Predicate firstOperandIsAllocatedLate() {
+Predicate firstOperandIsDeferred() {
     return check(Obstacle::DeferredAllocation,
                  "crashes unless its first operand is as dynamic as the rest",
                  [](const Candidate& candidate) {
@@ -111,23 +111,21 @@ void avoidEmptyOperands(Target& t) {
 
 /// If an operand is allocated during the run, the kernel must allocate its result then too.
 void avoidDeferredOperands(Target& t) {
-    // These kernels never do.
-    t.require({TopKV2, LogSoftmax, DepthToSpace, SpaceToDepth}, allocatedEarly(0));
+    // These kernels never allocate during the run.
+    t.require({TopKV2, LogSoftmax, DepthToSpace, SpaceToDepth}, operandsAreNotDeferred(0));
     // These look only at their first operand, or their first two, to decide.
-    t.require({DynamicUpdateSlice}, allocatedEarly(1) || firstOperandIsAllocatedLate());
+    t.require({DynamicUpdateSlice}, operandsAreNotDeferred(1) || firstOperandIsDeferred());
     t.require({Conv2D, DepthwiseConv2D, FullyConnected},
-              allocatedEarly(2) || firstOperandIsAllocatedLate());
+              operandsAreNotDeferred(2) || firstOperandIsDeferred());
 }
 
 } // namespace
 
 Defects onertDefects() {
     return {
-        // Not seen on onert. Its files have the copy as a precaution.
-        Defect::ConstantOutputs,     Defect::DeferredAllocation,  Defect::DynamicOutputSignatures,
-        Defect::EarlyShapeInference, Defect::EmptyOperands,       Defect::FlattenedDenseResults,
-        Defect::FreedOutputs,        Defect::FreedRegionOperands, Defect::StaticBranchResults,
-        Defect::ZeroIterationLoops,
+        Defect::DeferredAllocation,  Defect::DynamicOutputSignatures, Defect::EarlyShapeInference,
+        Defect::EmptyOperands,       Defect::FlattenedDenseResults,   Defect::FreedOutputs,
+        Defect::FreedRegionOperands, Defect::StaticBranchResults,     Defect::ZeroIterationLoops,
     };
 }
 

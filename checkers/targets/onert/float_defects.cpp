@@ -42,7 +42,7 @@ std::vector<DefectiveKernels> onertFloatDefects() {
     return {
         {Saturates, {Add, Sub, Mul}, broadcastsSimply},
         {Saturates, {Pow}, &Candidate::hasOneShape},
-        // MEAN itself does not, but the faster forms that take its place do.
+        // MEAN itself does not saturate, but the faster forms that take its place do.
         {Saturates, {Div, Mean, ReduceMax, AveragePool2D, MaxPool2D}},
         {DropsFirstNaN, {Maximum, Minimum}},
         {DropsNaN, {ReduceMax, MaxPool2D}},

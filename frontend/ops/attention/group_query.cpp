@@ -36,7 +36,8 @@ Step stepOf(OnnxNode& node, const Expr& queries) {
             iota(b, DType::I32, capacity)};
 }
 
-/// Of the positions that are given for a first prompt, only the very first counts.
+/// The position of each token for the rotary embedding. Of those that are given for a first prompt,
+/// only the very first counts.
 Expr rotaryPositions(const std::optional<Expr>& given, const Step& step) {
     if (!given) {
         return step.own;

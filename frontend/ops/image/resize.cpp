@@ -29,7 +29,8 @@ ResizedAxis scaledAxis(const Expr& x, int axis, const Expr& scale) {
     const Dim& from = x.dim(axis);
     if (const auto known = scale.uniformValue()) {
         require(*known > 0 && *known < limits::kDim, "the scale {} is out of range", *known);
-        // Such scales are exact in any arithmetic, so the size stays an expression.
+        // A scale that is a multiple of one over this is exact in any arithmetic, so the size stays
+        // an expression.
         constexpr std::int64_t kDenominator = 256;
         if (const double numerator = *known * kDenominator; numerator == std::floor(numerator)) {
             const Dim scaled = from * static_cast<std::int64_t>(numerator);

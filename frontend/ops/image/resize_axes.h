@@ -29,7 +29,7 @@ struct ResizeMethod {
     double extrapolation = 0; ///< What a crop holds outside the input.
 };
 
-/// Its scalars are f32.
+/// One axis that is resized. Its scalars are f32.
 struct ResizedAxis {
     int axis;
     Dim size;

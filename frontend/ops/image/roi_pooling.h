@@ -4,7 +4,7 @@
 
 namespace circlet::frontend {
 
-/// The part of the sampling family that pools regions of interest.
+/// The importers of the ops that pool regions of interest.
 Importers roiPoolingImporters();
 
 } // namespace circlet::frontend

@@ -28,7 +28,7 @@ Expr quantizeResult(OnnxNode& node, const Expr& y, int position) {
     return b.add(QuantizeOp{y, scale, zeroPoint});
 }
 
-/// A bias counts in steps of the product of the operands' scales.
+/// A bias's scale is the product of the operands' scales.
 Expr realBias(const Expr& bias, const Quantized& x, const Quantized& weight) {
     const Expr scales = reshape(weight.scale, {weight.scale.type().elementCount()});
     const Expr values = cast(bias, DType::F32);

@@ -21,8 +21,9 @@ struct Quantized {
     Expr reals() const;
 };
 
-/// Of the inputs at these positions. The scale is f32, and 1 if it has no position. The zero point
-/// is 0 if it is absent. Parameters that are vectors run along `axis`.
+/// Reads the integers, scale and zero point at these input positions. The scale is f32, and 1 if it
+/// has no position. The zero point is 0 if it is absent. Parameters that are vectors run along
+/// `axis`.
 Quantized quantizedInput(OnnxNode& node, int integers, std::optional<int> scale, int zeroPoint,
                          int axis = -1);
 

@@ -288,7 +288,8 @@ private:
         bool grew = false;
         for (const Vertex& vertex : vertices_ | std::views::reverse) {
             for (Vertex* decider : vertex.deciders) {
-                decider->wanted |= (vertex.wanted & kNaNs) != 0 ? kPoleNaN | kInputNaN : 0;
+                const Kinds nans = vertex.wanted & kNaNs;
+                decider->wanted |= nans != 0 ? nans | kPoleNaN | kInputNaN : 0;
             }
             for (Vertex* source : vertex.sources) {
                 grew =

@@ -318,3 +318,17 @@ def test_a_comparison_with_nan_whose_result_is_moved_as_integers():
         }""")
     x = np.float32([1, 1, 1, -1, 1, -1, 1, -1]).reshape(1, 2, 2, 2)
     check(model, {"x": x, "divisor": np.float32([1, 0]), "limit": np.float32([[-1], [1], [2]])})
+
+
+def test_a_pooled_nan_that_decides_a_mask_which_is_tested(tmp_path):
+    model = text_model("""
+        g (float[2, 1, 2, 2] x) => (y) <float zero = {0}, float hidden = {-inf}> {
+            peak = GlobalMaxPool(x)
+            above = Greater(peak, zero)
+            mask = Where(above, zero, hidden)
+            y = IsInf(mask)
+        }""")
+    x = np.float32([1, NAN, 2, 3, 1, 4, 2, 3]).reshape(2, 1, 2, 2)
+    for target in TARGETS:
+        ((y,),) = run_converted(convert(model, tmp_path, target), [{"x": x}])
+        assert y.ravel().tolist() == [True, False]

@@ -39,6 +39,8 @@ dependencies:
       - circle-schema==0.10.1
       - onnx==1.22.0
       - onnxruntime
+      - tflite-micro
+      - ethos-u-vela
       - pytest
       - pytest-xdist
       - dask[distributed]

@@ -82,6 +82,11 @@ Fact windowOf(const ConvOp& op, const GraphView& graph) {
     return listOf(subrange(weight.shape, 1, weight.rank() - 1));
 }
 
+template <OpRecord WindowOp>
+Fact followsPad(const WindowOp& op, const GraphView& graph) {
+    return {Dim(graph.producer<PadOp>(op.input) ? 1 : 0)};
+}
+
 Fact channelBoundsOf(const SliceOp& op, const GraphView& graph) {
     const Type& input = graph.type(op.input);
     return input.rank() < 2 || op.keeps(input.rank() - 1, input.shape)
@@ -104,6 +109,8 @@ struct DerivedFact {
 const std::vector<DerivedFact>& derivedFacts() {
     static const std::vector<DerivedFact> facts{
         {"window", windowOf},
+        {"follows_pad", followsPad<ConvOp>},
+        {"follows_pad", followsPad<PoolOp>},
         {"variance", isVariance},
         {"channel_bounds", channelBoundsOf},
     };

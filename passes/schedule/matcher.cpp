@@ -148,12 +148,7 @@ private:
             } else if (obstaclesOf(id).empty()) {
                 accepted_.insert(id);
                 continue;
-            } else if (!isWorthTrying(id)) {
-                return false;
-            } else if (isHostsConversion(patch_.node(id), patch_, context_.target)) {
-                part.results = add(op, patch_.node(op.operands().front().node).origin);
-                accepted_.insert(part.results.front().node);
-            } else if (part = match(id); !part) {
+            } else if (part = remedyOf(id); part.results.empty()) {
                 return false;
             }
             replacements[id] = part.results;
@@ -162,6 +157,20 @@ private:
         }
         std::ranges::transform(found.results, found.results.begin(), replaced);
         return true;
+    }
+
+    /// What stands in for a rejected new node. It has no results if nothing does.
+    Match remedyOf(NodeId id) {
+        if (!isWorthTrying(id)) {
+            return {};
+        }
+        const Node& node = patch_.node(id);
+        if (!isHostsConversion(node, patch_, context_.target)) {
+            return match(id);
+        }
+        const Values results = add(node.op, patch_.node(node.op.operands().front().node).origin);
+        accepted_.insert(results.front().node);
+        return {results};
     }
 
     Values add(const Op& op, const OriginPtr& origin) {

@@ -9,7 +9,7 @@ target_link_libraries(circlet_api PRIVATE circlet_library)
 set_target_properties(circlet_api PROPERTIES
   OUTPUT_NAME circlet
   EXPORT_NAME circlet
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  SOVERSION 2) # Raise it when a struct in the header changes, or old programs would misread it.
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(circletConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -150,6 +150,12 @@ private:
     /// Gives the profile, if they name one.
     std::optional<checkers::Profile> checkOptions() const {
         requireWeightFormat(target(), options_.passes.weights);
+        if (options_.package && target().name != "onert") {
+            fail(Reason::BadUsage,
+                 "--package needs --target onert: onert opens packages, and may give wrong values "
+                 "for a file that is made for {}",
+                 target().name);
+        }
         if (options_.profile.empty()) {
             return std::nullopt;
         }

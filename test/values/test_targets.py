@@ -59,6 +59,15 @@ def test_onert_opens_a_package(tmp_path, rng):
     assert_close(infer.session(str(package), "cpu").infer([b, a])[1], a - b)
 
 
+@pytest.mark.parametrize("target", ["litert", "one"])
+def test_a_package_holds_no_file_for_another_runtime(tmp_path, target):
+    flags = "--package", "--target", target, "-o", tmp_path / "package"
+    done = run_circlet("convert", ROOT / "models/resnet.onnx", *flags)
+    assert done.returncode == 2
+    assert "--package needs --target onert" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_package_never_replaces_another_folder(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     done = run_circlet("convert", ROOT / "models/resnet.onnx", "--package", "-o", tmp_path)

@@ -127,7 +127,7 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
          options.target = checkers::targetNamed(values.front()).name;
      },
      [](const ConvertOptions& options) { return unless("", options.target); }},
-    {"profile", Single, "FILE", "add an accelerator's limits: a TOML file, or npu",
+    {"profile", Single, "FILE", "add an accelerator's limits: a TOML file, npu, micro or ethos-u",
      [](const Words& values, ConvertOptions& options) { options.profile = values.front(); },
      recordProfile},
     {"dim", Repeated, "NAME=N", "fix a dynamic dim, or bound it with NAME=LO..HI",
@@ -163,7 +163,7 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"unroll", Switch, "", "turn loops of static length into straight code",
      [](const Words&, ConvertOptions& options) { options.import.unroll = true; },
      [](const ConvertOptions& options) { return options.import.unroll ? Words() : Recorded(); }},
-    {"keep-loops", Switch, "", "do not unroll loops by default, as the target one does",
+    {"keep-loops", Switch, "", "keep the loops that the target one would unroll",
      [](const Words&, ConvertOptions& options) { options.keepLoops = true; },
      [](const ConvertOptions& options) { return options.keepLoops ? Words() : Recorded(); }},
     {"mask-value", Single, "N", "replace the lowest float and -inf in masks, as by -1e4",

@@ -1,9 +1,11 @@
 #include "passes/place/place.h"
 
 #include "checkers/obstacle.h"
+#include "ir/ops/network.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
 #include "ir/support/parallel.h"
+#include "passes/non_finite/needs.h"
 #include "passes/non_finite/repair.h"
 #include "passes/schedule/matcher.h"
 
@@ -17,8 +19,8 @@ namespace {
 
 using checkers::Violation;
 using checkers::Violations;
-using UnitSet = std::set<std::size_t>;
-/// For each unit that has operators.
+using SourceOpSet = std::set<std::size_t>;
+/// For each source op that has operators.
 using Verdicts = std::map<std::size_t, Violations>;
 
 Violation controlFlowViolation() {
@@ -26,7 +28,7 @@ Violation controlFlowViolation() {
             "Branches and loops run on the host. --unroll removes loops of static length."};
 }
 
-/// A unit's operators often break one limit alike, so the first of each code stands for all.
+/// A source op's operators often break one limit alike, so the first of each code stands for all.
 void addNew(Violations& violations, const Violations& others) {
     for (const Violation& violation : others) {
         if (std::ranges::find(violations, violation.code, &Violation::code) == violations.end()) {
@@ -71,30 +73,69 @@ Verdicts judge(const Graph& main, const PassContext& context) {
     return verdicts;
 }
 
-/// The target's own remedies may have left a unit with a conversion as its first step.
-void handConversionsToHost(Graph& graph, const UnitSet& wanted, const checkers::Target& target,
+/// The target's own remedies may have left a source op with a conversion as its first step.
+void handConversionsToHost(Graph& graph, const SourceOpSet& wanted, const checkers::Target& target,
                            const Placement& placement) {
     for (const Node& reader : graph.nodes) {
-        const std::size_t unit = placement.sourceOpOf(reader);
-        for (const Value operand : wanted.contains(unit) ? reader.op.operands() : Values()) {
+        const std::size_t index = placement.sourceOpOf(reader);
+        for (const Value operand : wanted.contains(index) ? reader.op.operands() : Values()) {
             Node& first = graph.nodes[operand.node];
-            if (placement.sourceOpOf(first) == unit && isHostsConversion(first, graph, target)) {
+            if (placement.sourceOpOf(first) == index && isHostsConversion(first, graph, target)) {
                 first.origin = graph.node(first.op.operands().front().node).origin;
             }
         }
     }
 }
 
-/// Applies the remedies for `device` to the operators of the `wanted` units.
-Graph rewrite(Graph graph, const checkers::Profile& device, const UnitSet& wanted,
+/// Adds the source ops whose results must keep infinity or NaN.
+void addNonFiniteOps(const Graph& graph, const GraphNeeds& needs, const Placement& placement,
+                     SourceOpSet& found) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node& node = graph.node(id);
+        if (std::ranges::any_of(needs.results[id],
+                                [](const Need& need) { return need.infinity || need.nan; })) {
+            found.insert(placement.sourceOpOf(node));
+        }
+        const auto regions = node.op.regions();
+        for (std::size_t index = 0; index < regions.size(); ++index) {
+            addNonFiniteOps(*regions[index], needs.regions.at(id)[index], placement, found);
+        }
+    }
+}
+
+bool assumesFiniteValues(const Op& op) {
+    return op.is<ConvOp>() || op.is<ConvTransposeOp>() || op.is<DenseOp>() || op.is<MatMulOp>();
+}
+
+/// Whether a rule has brought in a kernel that assumes finite values, as a mean by a dense layer.
+bool losesNonFinite(const Op& op, const Outcome& outcome, const Rewriter& r) {
+    if (!outcome || assumesFiniteValues(op)) {
+        return false;
+    }
+    return std::ranges::any_of(r.newNodesFor(outcome.values), [&](NodeId id) {
+        return assumesFiniteValues(r.graph().node(id).op);
+    });
+}
+
+/// Applies the remedies for `device` to the operators of the `wanted` source ops.
+Graph rewrite(Graph graph, const checkers::Profile& device, const SourceOpSet& wanted,
               const PassContext& context) {
     checkers::Target target = context.target;
     target.device = &device;
+    SourceOpSet nonFinite;
+    addNonFiniteOps(graph, findNeeds(graph), *context.placement, nonFinite);
     Rules rules = placementRules();
     for (Rule& rule : rules) {
         rule.rewrite.apply = [&, build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
-            return wanted.contains(context.placement->sourceOpOf(r.root())) ? build(op, r)
-                                                                            : std::nullopt;
+            const std::size_t index = context.placement->sourceOpOf(r.root());
+            if (!wanted.contains(index)) {
+                return std::nullopt;
+            }
+            Outcome outcome = build(op, r);
+            if (nonFinite.contains(index) && losesNonFinite(op, outcome, r)) {
+                return std::nullopt;
+            }
+            return outcome;
         };
     }
     const PassContext onDevice{.target = target,
@@ -111,8 +152,8 @@ Graph rewrite(Graph graph, const checkers::Profile& device, const UnitSet& wante
     return graph;
 }
 
-bool isRejected(const Verdicts& verdicts, std::size_t unit) {
-    return verdicts.contains(unit) && !verdicts.at(unit).empty();
+bool isRejected(const Verdicts& verdicts, std::size_t index) {
+    return verdicts.contains(index) && !verdicts.at(index).empty();
 }
 
 /// Applies the remedies for the limits that bind the host too. Each is a gain, on either side.
@@ -122,21 +163,21 @@ Graph fitToHost(Graph graph, const Verdicts& verdicts, const PassContext& contex
     if (host.limits.empty()) {
         return graph;
     }
-    UnitSet wanted;
-    for (const auto& [unit, violations] : verdicts) {
-        wanted.insert(unit);
+    SourceOpSet wanted;
+    for (const auto& [index, violations] : verdicts) {
+        wanted.insert(index);
     }
     return rewrite(std::move(graph), host, wanted, context);
 }
 
-/// The units that share a tensor with `unit`.
-UnitSet neighborsOf(std::size_t unit, const Graph& graph, const Placement& placement) {
-    UnitSet neighbors;
+/// The source ops that share a tensor with `index`.
+SourceOpSet neighborsOf(std::size_t index, const Graph& graph, const Placement& placement) {
+    SourceOpSet neighbors;
     for (const Node& node : graph.nodes) {
         for (const Value operand : node.op.operands()) {
-            const UnitSet ends{placement.sourceOpOf(node),
-                               placement.sourceOpOf(graph.node(operand.node))};
-            if (ends.contains(unit)) {
+            const SourceOpSet ends{placement.sourceOpOf(node),
+                                   placement.sourceOpOf(graph.node(operand.node))};
+            if (ends.contains(index)) {
                 neighbors.insert(ends.begin(), ends.end());
             }
         }
@@ -144,14 +185,14 @@ UnitSet neighborsOf(std::size_t unit, const Graph& graph, const Placement& place
     return neighbors;
 }
 
-/// The rejected units that rewriting gets onto the device, without pushing another off it. The
+/// The rejected source ops that rewriting gets onto the device, without pushing another off it. The
 /// others are best left as they are.
-UnitSet mendableUnits(const Graph& graph, const PassContext& context) {
+SourceOpSet repairableOps(const Graph& graph, const PassContext& context) {
     const Placement& placement = *context.placement;
-    UnitSet wanted;
-    for (const auto& [unit, violations] : judge(graph, context)) {
-        if (!violations.empty() && placement.sourceOps[unit].asWritten.empty()) {
-            wanted.insert(unit);
+    SourceOpSet wanted;
+    for (const auto& [index, violations] : judge(graph, context)) {
+        if (!violations.empty() && placement.sourceOps[index].asWritten.empty()) {
+            wanted.insert(index);
         }
     }
     Diagnostics unheard;
@@ -164,11 +205,12 @@ UnitSet mendableUnits(const Graph& graph, const PassContext& context) {
         return judge(repairNonFinite(bare, trial), context);
     };
     const Verdicts before = wanted.empty() ? Verdicts() : judgeGuarded(graph);
-    // One unit's remedy may build on another's, so leaving one out may lose more.
+    // One source op's remedy may build on another's, so leaving one out may lose more.
     while (!wanted.empty()) {
         const Graph rewritten = rewrite(graph, placement.profile, wanted, trial);
         const Verdicts after = judgeGuarded(rewritten);
-        if (std::erase_if(wanted, [&](std::size_t unit) { return isRejected(after, unit); }) > 0) {
+        if (std::erase_if(wanted, [&](std::size_t index) { return isRejected(after, index); }) >
+            0) {
             continue;
         }
         const auto lost = std::ranges::find_if(after, [&](const auto& verdict) {
@@ -178,8 +220,9 @@ UnitSet mendableUnits(const Graph& graph, const PassContext& context) {
         if (lost == after.end()) {
             break;
         }
-        const UnitSet suspects = neighborsOf(lost->first, rewritten, placement);
-        if (std::erase_if(wanted, [&](std::size_t unit) { return suspects.contains(unit); }) == 0) {
+        const SourceOpSet suspects = neighborsOf(lost->first, rewritten, placement);
+        if (std::erase_if(wanted, [&](std::size_t index) { return suspects.contains(index); }) ==
+            0) {
             wanted.clear();
         }
     }
@@ -249,16 +292,16 @@ void refuseWhatNoSideRuns(const Graph& main, const PassContext& context) {
     });
 }
 
-/// A device's compiler takes operators one by one, so here a unit may lie on both sides.
+/// A device's compiler takes operators one by one, so here a source op may lie on both sides.
 void countOperators(const Graph& main, const PassContext& context) {
     Placement& placement = *context.placement;
     forEachGraph(main, [&](const Graph& graph) {
         for (const Node& node : graph.nodes) {
             if (isOperator(node, graph, context.target)) {
-                const Placement::SourceOp& unit = placement.sourceOps[placement.sourceOpOf(node)];
+                const Placement::SourceOp& index = placement.sourceOps[placement.sourceOpOf(node)];
                 const bool fits =
-                    unit.asWritten.empty() &&
-                    (unit.isOpaque || violationsWithin(main, node, graph, context).empty());
+                    index.asWritten.empty() &&
+                    (index.isOpaque || violationsWithin(main, node, graph, context).empty());
                 ++placement.operators[fits ? Side::Device : Side::Host];
             }
         }
@@ -280,16 +323,16 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
     const Verdicts before = judge(graph, context);
     graph = fitToHost(std::move(graph), before, context);
     if (placement.profile.hasHost) {
-        const UnitSet mendable = mendableUnits(graph, context);
+        const SourceOpSet mendable = repairableOps(graph, context);
         graph = rewrite(std::move(graph), placement.profile, mendable, context);
     }
     assignSides(graph, context);
-    for (std::size_t unit = 0; unit < placement.sourceOps.size(); ++unit) {
-        Placement::SourceOp& sourceOp = placement.sourceOps[unit];
+    for (std::size_t index = 0; index < placement.sourceOps.size(); ++index) {
+        Placement::SourceOp& sourceOp = placement.sourceOps[index];
         if (sourceOp.side == Side::Host) {
             warnOfHost(sourceOp, context);
-        } else if (isRejected(before, unit)) {
-            sourceOp.repaired = before.at(unit);
+        } else if (isRejected(before, index)) {
+            sourceOp.repaired = before.at(index);
         }
     }
     placement.segments = segmentsOf(graph, placement, context.target);

@@ -332,3 +332,10 @@ def test_a_pooled_nan_that_decides_a_mask_which_is_tested(tmp_path):
     for target in TARGETS:
         ((y,),) = run_converted(convert(model, tmp_path, target), [{"x": x}])
         assert y.ravel().tolist() == [True, False]
+
+
+def test_a_profile_turns_no_tested_mean_into_a_layer():
+    model = text_model("g (float[4, 2, 1, 4] x) => (y) { m = GlobalAveragePool(x) y = IsInf(m) }")
+    x = np.ones((4, 2, 1, 4), np.float32)
+    x[0, 0, 0, 1], x[2, 1, 0, 3] = -INF, INF
+    check(model, {"x": x}, flags=["--profile", "npu"])

@@ -313,3 +313,21 @@ def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
     empty = np.zeros((2, 0, 4, 4), np.float32)
     conversion = convert(model, tmp_path, "litert", ["--dim", "c=0..3"])
     check_files(conversion, [{"x": empty}, full], [[empty], *run_reference(model, [full])])
+
+
+@pytest.mark.parametrize("op", ["Add", "Sub", "Mul", "Div", "Max", "Min"])
+def test_broadcast_along_an_axis_before_the_empty_one(rng, op):
+    graph = f"""
+        g (float[3, 1, 4] a, float[3, 5, 4] b, bool[4] keep) => (y) {{
+            rows = Compress <axis = 2> (a, keep)
+            block = Compress <axis = 2> (b, keep)
+            y = {op}(rows, block)
+        }}"""
+    check_text(rng, graph, {"keep": [0, 0, 0, 0]}, {"keep": [1, 0, 1, 0]})
+
+
+def test_a_profile_turns_no_product_over_nothing_into_a_convolution(tmp_path):
+    model = text_model("g (float[n, n] a, float[n, 1] b) => (y) { y = MatMul(a, b) }")
+    feeds = [{"a": np.ones((n, n), np.float32), "b": np.ones((n, 1), np.float32)} for n in (1, 0)]
+    conversion = convert(model, tmp_path, "litert", ["--dim", "n=0..1", "--profile", "npu"])
+    check_files(conversion, feeds, [[feed["a"] @ feed["b"]] for feed in feeds])

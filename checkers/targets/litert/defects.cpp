@@ -26,8 +26,8 @@ Predicate neverRepeatsEmptyRows() {
     return checkOp<BinaryOp>(
         Obstacle::EmptyTensor, "crashes if it broadcasts along an axis before an empty one",
         [](const BinaryOp& op, const Candidate& candidate) {
-            const Shape& a = candidate.graph.type(op.lhs).shape;
-            const Shape& b = candidate.graph.type(op.rhs).shape;
+            const Dims& a = candidate.graph.type(op.lhs).shape;
+            const Dims& b = candidate.graph.type(op.rhs).shape;
             bool repeats = false;
             for (std::size_t axis = 0; axis < std::min(a.size(), b.size()); ++axis) {
                 if (repeats && mayTurnEmpty(a[axis]) && mayTurnEmpty(b[axis])) {

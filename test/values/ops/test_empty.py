@@ -316,14 +316,23 @@ def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
 
 
 @pytest.mark.parametrize("op", ["Add", "Sub", "Mul", "Div", "Max", "Min"])
-def test_broadcast_along_an_axis_before_the_empty_one(rng, op):
-    graph = f"""
-        g (float[3, 1, 4] a, float[3, 5, 4] b, bool[4] keep) => (y) {{
-            rows = Compress <axis = 2> (a, keep)
-            block = Compress <axis = 2> (b, keep)
-            y = {op}(rows, block)
-        }}"""
-    check_text(rng, graph, {"keep": [0, 0, 0, 0]}, {"keep": [1, 0, 1, 0]})
+def test_broadcast_along_an_axis_before_the_empty_one(rng, tmp_path, op):
+    """The reshape is sized during the run, so LiteRT's own kernel does the arithmetic."""
+    model = text_model(f"""
+        g (float[m] a, int64[3] shape, float[3, 5, n] b) => (y) {{
+            rows = Reshape <allowzero = 1> (a, shape)
+            y = {op}(rows, b)
+        }}""")
+    full, empty = (
+        {
+            "a": random_array(rng, (3 * n,)),
+            "shape": np.int64([3, 1, n]),
+            "b": random_array(rng, (3, 5, n)),
+        }
+        for n in (2, 0)
+    )
+    conversion = convert(model, tmp_path, "litert", ["--dim", "m=0..6", "--dim", "n=0..2"])
+    check_files(conversion, [empty, full], [[empty["b"]], *run_reference(model, [full])])
 
 
 def test_a_profile_turns_no_product_over_nothing_into_a_convolution(tmp_path):

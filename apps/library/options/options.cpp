@@ -110,7 +110,8 @@ void setMaskValue(const Words& values, ConvertOptions& options) {
     const std::string& text = values.front();
     double mask = 0;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), mask).ptr;
-    if (end != text.data() + text.size() || !(-FLT_MAX < mask && mask < 0)) {
+    const bool isInRange = -FLT_MAX < mask && mask < 0;
+    if (end != text.data() + text.size() || !isInRange) {
         fail(Reason::BadUsage, "--mask-value takes a finite negative number, not '{}'", text);
     }
     options.passes.maskValue = mask;

@@ -139,7 +139,8 @@ def test_the_manual_and_the_wheels_tag_state_the_oldest_glibc(archive, wheel_fil
 def test_the_archive_converts(archive, model, expected, tmp_path):
     run_as_user(archive / "bin/circlet", "convert", model, "-o", tmp_path / "out.circle")
     assert (tmp_path / "out.circle").read_bytes() == expected
-    run_as_user(archive / "libexec/circlet/onnx2circle", model, tmp_path / "one.circle")
+    static = shutil.copy(ROOT / "models/resnet.onnx", tmp_path)  # ONE would lose dynamic dims.
+    run_as_user(archive / "libexec/circlet/onnx2circle", static, tmp_path / "one.circle")
     assert (tmp_path / "one.circle").read_bytes()[4:8] == b"CIR0"
     assert "circlet[verify]" in run_as_user(archive / "bin/circlet", "verify", model, status=2)
 

@@ -20,7 +20,8 @@ Verdict judgeFactors(const std::vector<float>& scales, double multiplier, Factor
                      const Candidate& candidate) {
     for (const float scale : scales) {
         const double factor = scale * multiplier / candidate.node.types[0].quantization.scales[0];
-        if (!(factor >= allowed.least && factor < allowed.limit)) {
+        const bool isAllowed = factor >= allowed.least && factor < allowed.limit;
+        if (!isAllowed) {
             return Rejection{Obstacle::QuantizationScheme,
                              fmt::format("cannot rescale by {:.3g}", factor)};
         }

@@ -69,6 +69,12 @@ bool outgrowsFloats(const Dim& value, DType dtype) {
             (dtype != DType::F64 && std::ranges::any_of(value.terms(), takesBits)));
 }
 
+/// Whether the type may wrap the value around, which a size does not. Sizes themselves fit i32.
+bool mayWrap(const Dim& value, DType dtype) {
+    const bool isSize = !value.isStatic() && (dtype == DType::I32 || dtype == DType::I64);
+    return isInteger(dtype) && !isSize && !exactIntegers(dtype).contains(value.bounds());
+}
+
 std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& graph) {
     const Values operands = op.operands();
     ElementPool<Dim> pool;
@@ -88,7 +94,7 @@ std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& 
     for (const Dims& row : rows) {
         const auto value =
             op.info().evaluateDim(op.record(), row, graph.type(operands.back()).dtype);
-        if (!value || outgrowsSizes(*value) ||
+        if (!value || outgrowsSizes(*value) || mayWrap(*value, result.dtype) ||
             (isFloat(result.dtype) && outgrowsFloats(*value, result.dtype))) {
             return std::nullopt;
         }

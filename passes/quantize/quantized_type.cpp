@@ -37,7 +37,8 @@ std::optional<QuantizedType> QuantizedType::of(const GraphView& graph, Value sca
     const double step = graph.uniformValue(scale).value_or(0);
     const auto zero = graph.uniformValue(zeroPoint);
     const DType dtype = graph.type(zeroPoint).dtype;
-    if (!zero || !(step >= kLeastScale && step <= kGreatestScale) || byteWidth(dtype) > kMaxBytes) {
+    const bool isUsable = step >= kLeastScale && step <= kGreatestScale;
+    if (!zero || !isUsable || byteWidth(dtype) > kMaxBytes) {
         return std::nullopt;
     }
     return {{dtype, static_cast<float>(step), static_cast<std::int64_t>(*zero)}};

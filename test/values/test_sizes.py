@@ -320,3 +320,16 @@ def test_size_whose_text_doubles_with_each_layer(rng):
         f"g (float[2, n] x0) => (x40) <int64[1] one = {{1}}, int64[1] last = {{-1}}> {{ {crops} }}"
     )
     check_text(rng, graph, {"n": 90}, {"n": 83})
+
+
+@pytest.mark.parametrize("to", [2, 4, 12], ids=["u8", "u16", "u32"])
+def test_unsigned_arithmetic_on_a_size_wraps_around(rng, to):
+    graph = f"""
+        g (float[n, 2] x) => (y) <int64 five = {{5}}> {{
+            sizes = Shape(x)
+            narrow = Cast <to = {to}> (sizes)
+            amount = Cast <to = {to}> (five)
+            less = Sub(narrow, amount)
+            y = Cast <to = 7> (less)
+        }}"""
+    check_text(rng, graph, {"n": 3}, {"n": 7})

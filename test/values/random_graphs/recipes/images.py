@@ -109,10 +109,10 @@ def resize(g, x):
         return g.add("Resize", x, roi=nothing, scales=nothing, sizes=sizes, **attributes)
     choices = FRACTIONAL_SCALES if g.chance(0.6) else (0.5, 1, 2, 2, 3)
     scales = [1, 1, *(g.choose(*choices) for _ in range(2, x.rank))]
-    # A centred pixel then lies exactly on a source pixel, and rounding picks its neighbour or not.
+    # A centred pixel may lie exactly on a source pixel, which onnxruntime's rounding then misses.
     is_centred = attributes["coordinate_transformation_mode"] == "half_pixel_symmetric"
     is_directed = mode == "nearest" and attributes["nearest_mode"] in ("floor", "ceil")
-    need(not (is_centred and is_directed and 1 / 3 in scales))
+    need(not (is_centred and is_directed) or all(scale * 4 % 1 == 0 for scale in scales))
     y = g.add("Resize", x, roi=nothing, scales=np.float32(scales), **attributes)
     need(has_pixels(y))
     return y

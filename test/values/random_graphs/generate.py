@@ -61,7 +61,8 @@ def generate(seed):
     while len(nodes_of(g.steps)) > MAX_NODES:
         g.steps.pop()
 
-    outputs = choose_outputs(g)
+    while not (outputs := choose_outputs(g)):
+        grow(g, len(g.steps) + 1)
     # The last run returns to the sizes of the first, which shows state kept in between.
     runs = [*range(g.feeds), 0] if g.symbols else list(range(g.feeds))
     case = Case(live_steps(g.steps, outputs), outputs, g.opset, runs)

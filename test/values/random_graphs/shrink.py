@@ -64,8 +64,7 @@ def without_refused_steps(outcome):
     case, named = outcome.trial.case, {blocker["node"] for blocker in outcome.blockers}
     steps = [s for s in case.steps if named.isdisjoint(n.name for n in nodes_within(s.nodes))]
     rest = with_steps(case, steps)
-    is_smaller = len(steps) < len(case.steps)
-    return rest if is_smaller and rest.outputs and can_run(rest) else None
+    return rest if len(steps) < len(case.steps) and can_run(rest) else None
 
 
 def smaller_outcomes(trial):

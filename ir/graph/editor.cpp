@@ -19,6 +19,7 @@ Values resultsOf(NodeId id, std::size_t count) {
 } // namespace
 
 Editor::Editor(Graph graph) {
+    byDigest_.reserve(graph.size());
     for (Node& node : graph.nodes) {
         const Digest digest = node.op.digest();
         append(std::move(node), digest);
@@ -197,7 +198,9 @@ Graph Editor::finish() && {
     Graph graph;
     std::vector<NodeId> newIds(size(), kNoNode);
     const auto renumber = [&](Value value) { return Value{newIds[value.node], value.index}; };
-    for (const NodeId id : depthFirstOrder()) {
+    const std::vector<NodeId> order = depthFirstOrder();
+    graph.nodes.reserve(order.size());
+    for (const NodeId id : order) {
         newIds[id] = graph.size();
         graph.nodes.push_back(std::move(slots_[id].node));
         graph.nodes.back().remapDependencies(renumber);

@@ -7,7 +7,7 @@ namespace {
 
 /// A visitor that passes the fields that one of `handlers` takes, and skips the rest.
 template <class... Handlers>
-Op::FieldVisitor forFields(Handlers... handlers) {
+auto forFields(Handlers... handlers) {
     return [handlers...](std::string_view, FieldRef field) {
         std::visit(
             [&](auto reference) {
@@ -19,15 +19,14 @@ Op::FieldVisitor forFields(Handlers... handlers) {
     };
 }
 
-template <class Visit>
-Op::FieldVisitor forOperands(const Visit& visit) {
-    return forFields(
-        [&](Value* value) {
-            if (*value) {
-                visit(*value);
-            }
-        },
-        [&](Values* values) { std::ranges::for_each(*values, visit); });
+/// The operands that a field holds and that are present.
+std::span<Value> operandsIn(const FieldInfo& field, void* record) {
+    const FieldRef reference = field.access(record);
+    if (Value* const* one = std::get_if<Value*>(&reference)) {
+        return {*one, **one ? 1U : 0U};
+    }
+    Values* const* many = std::get_if<Values*>(&reference);
+    return many ? std::span(**many) : std::span<Value>();
 }
 
 template <class... Handlers>
@@ -36,16 +35,22 @@ Op edited(Op op, Handlers... handlers) {
     return op;
 }
 
-struct FieldHasher {
-    Digest& digest;
+/// Writes fields as bytes that tell them apart. One hash of all is much faster than one for each.
+struct FieldEncoder {
+    std::string& bytes;
 
     template <class T>
+        requires std::is_arithmetic_v<T> || std::is_enum_v<T> || std::same_as<T, Digest>
     void add(const T& plain) const {
-        digest.add(plain);
+        bytes.append(reinterpret_cast<const char*>(&plain), sizeof plain);
+    }
+    void add(std::string_view text) const {
+        add(text.size());
+        bytes.append(text);
     }
     template <class T>
     void addAll(const std::vector<T>& items) const {
-        digest.add(items.size());
+        add(items.size());
         for (const T& item : items) {
             add(item);
         }
@@ -55,15 +60,11 @@ struct FieldHasher {
     void add(const T& items) const {
         addAll(items);
     }
-    void add(const Value& value) const {
-        digest.add((std::uint64_t{value.node} << 32U) | value.index);
-    }
-    void add(const Axis& axis) const { digest.add(axis.index); }
-    void add(const Dim& dim) const { digest.add(dim.digest()); }
+    void add(const Value& value) const { add((std::uint64_t{value.node} << 32U) | value.index); }
+    void add(const Axis& axis) const { add(axis.index); }
+    void add(const Dim& dim) const { add(dim.digest()); }
     void add(const Permutation& permutation) const { addAll(permutation.axes); }
-    void add(const Region& region) const {
-        digest.add(std::bit_cast<std::uintptr_t>(region.get()));
-    }
+    void add(const Region& region) const { add(std::bit_cast<std::uintptr_t>(region.get())); }
     void add(const Quantization& quantization) const {
         addAll(quantization.scales);
         addAll(quantization.zeroPoints);
@@ -107,8 +108,11 @@ void Op::editFields(const FieldVisitor& visit) {
 
 Values Op::operands() const {
     Values values;
-    const auto collect = [&](Value value) { values.push_back(value); };
-    readFields(forOperands(collect));
+    for (const FieldInfo& field : info_->fields) {
+        for (const Value operand : operandsIn(field, record_.get())) {
+            values.push_back(operand);
+        }
+    }
     return values;
 }
 
@@ -120,8 +124,19 @@ std::vector<Region> Op::regions() const {
 
 Op Op::withOperands(const std::function<Value(Value)>& replace) const {
     Op result = *this;
-    const auto update = [&](Value& value) { value = replace(value); };
-    result.editFields(forOperands(update));
+    for (const FieldInfo& field : info_->fields) {
+        const std::span<const Value> before = operandsIn(field, record_.get());
+        for (std::size_t index = 0; index < before.size(); ++index) {
+            const Value after = replace(before[index]);
+            if (after == before[index]) {
+                continue;
+            }
+            if (result.record_ == record_) {
+                result.record_ = info_->clone(record());
+            }
+            operandsIn(field, result.record_.get())[index] = after;
+        }
+    }
     return result;
 }
 
@@ -160,9 +175,15 @@ Op Op::withAxisOrder(const Permutation& order) const {
 }
 
 Digest Op::digest() const {
-    Digest digest = Digest().add(traits().name);
-    readFields([&](std::string_view, FieldRef field) { std::visit(FieldHasher{digest}, field); });
-    return digest;
+    constexpr std::size_t kUsualBytes = 256;
+    std::string bytes;
+    bytes.reserve(kUsualBytes);
+    const FieldEncoder encoder{bytes};
+    encoder.add(traits().name);
+    for (const FieldInfo& field : info_->fields) {
+        std::visit(encoder, field.access(record_.get()));
+    }
+    return Digest().add(bytes);
 }
 
 } // namespace circlet

@@ -1,5 +1,6 @@
 #include "ir/support/hash.h"
 
+#define XXH_INLINE_ALL // Most inputs are a few bytes, for which the call costs the most.
 #include <xxhash.h>
 
 #include <array>

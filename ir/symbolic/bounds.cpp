@@ -82,7 +82,8 @@ bool provablyBelow(const Dim& a, const Dim& b, std::int64_t margin) {
     if (margin == 0 ? left.hi <= right.lo : left.hi < right.lo) {
         return true;
     }
-    if (a.isStatic() && b.isStatic()) {
+    // Only where both vary can their difference have better bounds than each of them.
+    if (a.isStatic() || b.isStatic()) {
         return false;
     }
     // Sentinels such as INT64_MAX would overflow the difference.

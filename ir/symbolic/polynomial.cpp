@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace circlet {
 
 struct Dim::Terms {
     std::vector<Term> list;
-    Digest digest;
+    Digest digest; ///< Of the whole Dim, with its constant.
     double writtenLength = 0;
 };
 
@@ -60,6 +61,10 @@ std::vector<Term> allTerms(const Dim& dim) {
     return terms;
 }
 
+Term leadingTerm(const Dim& dim) {
+    return dim.isStatic() ? Term{dim.constantTerm(), {}} : dim.terms().front();
+}
+
 std::optional<Term> divideTerms(const Term& a, const Term& b) {
     const std::int64_t quotient = floorDivide(a.coefficient, b.coefficient);
     if (checkedMultiply(quotient, b.coefficient) != a.coefficient ||
@@ -72,21 +77,36 @@ std::optional<Term> divideTerms(const Term& a, const Term& b) {
     return result;
 }
 
+Dim scaled(const Dim& dim, std::int64_t factor) {
+    if (factor == 1) {
+        return dim;
+    }
+    const std::int64_t constant = checkedMultiply(dim.constantTerm(), factor);
+    if (dim.isStatic()) {
+        return constant;
+    }
+    std::vector<Term> terms(dim.terms().begin(), dim.terms().end());
+    for (Term& term : terms) {
+        term.coefficient = checkedMultiply(term.coefficient, factor);
+    }
+    return {constant, std::move(terms)};
+}
+
 } // namespace
 
 Dim::Dim(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
     std::ranges::sort(terms, termBefore);
-    Terms merged;
+    // Each term is added to the constant or to the first one like it, and then dropped.
+    Term* like = nullptr;
     for (Term& term : terms) {
-        if (term.factors.empty()) {
-            constant_ = checkedAdd(constant_, term.coefficient);
-        } else if (!merged.list.empty() && !termBefore(merged.list.back(), term)) {
-            merged.list.back().coefficient =
-                checkedAdd(merged.list.back().coefficient, term.coefficient);
+        if (!term.factors.empty() && (!like || termBefore(*like, term))) {
+            like = &term;
         } else {
-            merged.list.push_back(std::move(term));
+            std::int64_t& sum = term.factors.empty() ? constant_ : like->coefficient;
+            sum = checkedAdd(sum, std::exchange(term.coefficient, 0));
         }
     }
+    Terms merged{.list = std::move(terms)};
     std::erase_if(merged.list, [](const Term& term) { return term.coefficient == 0; });
     if (merged.list.empty()) {
         return;
@@ -101,6 +121,7 @@ Dim::Dim(std::int64_t constant, std::vector<Term> terms) : constant_(constant) {
             merged.writtenLength += 1 + factor->lhs.writtenLength() + factor->rhs.writtenLength();
         }
     }
+    merged.digest.add(constant_);
     terms_ = std::make_shared<const Terms>(std::move(merged));
 }
 
@@ -125,8 +146,7 @@ std::span<const Term> Dim::terms() const {
 }
 
 Digest Dim::digest() const {
-    return terms_ ? Digest(terms_->digest).add(constant_)
-                  : Digest{.low = static_cast<std::uint64_t>(constant_)};
+    return terms_ ? terms_->digest : Digest{.low = static_cast<std::uint64_t>(constant_)};
 }
 
 double Dim::writtenLength() const {
@@ -163,6 +183,9 @@ Dim operator+(const Dim& a, const Dim& b) {
     if (a.isStatic() && b.isStatic()) {
         return constant;
     }
+    if (a == 0 || b == 0) {
+        return a == 0 ? b : a;
+    }
     std::vector<Term> terms(a.terms().begin(), a.terms().end());
     terms.insert(terms.end(), b.terms().begin(), b.terms().end());
     return {constant, std::move(terms)};
@@ -173,12 +196,12 @@ Dim operator-(const Dim& a) {
 }
 
 Dim operator-(const Dim& a, const Dim& b) {
-    return a + -b;
+    return a == b ? Dim() : a + -b;
 }
 
 Dim operator*(const Dim& a, const Dim& b) {
-    if (a.isStatic() && b.isStatic()) {
-        return checkedMultiply(a.constantTerm(), b.constantTerm());
+    if (a.isStatic() || b.isStatic()) {
+        return a.isStatic() ? scaled(b, a.constantTerm()) : scaled(a, b.constantTerm());
     }
     const std::vector<Term> rights = allTerms(b);
     std::vector<Term> terms;
@@ -197,14 +220,17 @@ std::optional<Dim> divideExactly(const Dim& a, const Dim& b) {
     if (b == 0) {
         return std::nullopt;
     }
-    const Term divisor = allTerms(b).front();
+    if (a == b) {
+        return 1;
+    }
+    const Term divisor = leadingTerm(b);
     Dim quotient;
     for (Dim rest = a; rest != 0;) {
-        const auto step = divideTerms(allTerms(rest).front(), divisor);
+        const auto step = divideTerms(leadingTerm(rest), divisor);
         if (!step) {
             return std::nullopt;
         }
-        const Dim part(0, {*step});
+        const Dim part = step->factors.empty() ? Dim(step->coefficient) : Dim(0, {*step});
         quotient = quotient + part;
         rest = rest - part * b;
     }

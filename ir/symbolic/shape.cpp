@@ -8,7 +8,8 @@
 namespace circlet {
 
 Dim product(std::span<const Dim> dims) {
-    return std::accumulate(dims.begin(), dims.end(), Dim(1), std::multiplies<>());
+    // From the back, where the static sizes mostly are, since their products cost nothing.
+    return std::accumulate(dims.rbegin(), dims.rend(), Dim(1), std::multiplies<>());
 }
 
 Dim product(const Shape& shape, int first, int last) {

@@ -4,6 +4,7 @@
 #include "ir/ops/ops.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace circlet::passes {
@@ -20,17 +21,27 @@ FloatRange rangeOfIntegers(Interval integers) {
 }
 
 FloatRange rangeOfConstant(const Constant& constant) {
-    FloatRange range{kUnbounded, -kUnbounded, false};
+    // One range for each lane of a vector lets the compiler use vector instructions.
+    constexpr std::int64_t kLanes = 16;
+    std::array<float, kLanes> lo{};
+    std::array<float, kLanes> hi{};
+    std::array<std::int32_t, kLanes> nans{};
+    lo.fill(kUnbounded);
+    hi.fill(-kUnbounded);
     std::vector<float> block;
     for (std::int64_t first = 0; first < constant.size(); first += kBlockElements) {
         block.resize(std::min(kBlockElements, constant.size() - first));
         constant.read(first, std::ssize(block), reinterpret_cast<std::byte*>(block.data()));
-        for (const float element : block) {
-            range.lo = std::min(range.lo, element);
-            range.hi = std::max(range.hi, element);
-            range.mayBeNaN = range.mayBeNaN || std::isnan(element);
+        block.resize((block.size() + kLanes - 1) / kLanes * kLanes, float{block.back()});
+        for (const float* row = block.data(); row != block.data() + block.size(); row += kLanes) {
+            for (std::int64_t lane = 0; lane < kLanes; ++lane) {
+                lo[lane] = row[lane] < lo[lane] ? row[lane] : lo[lane];
+                hi[lane] = row[lane] > hi[lane] ? row[lane] : hi[lane];
+                nans[lane] |= std::isnan(row[lane]) ? 1 : 0;
+            }
         }
     }
+    const FloatRange range{std::ranges::min(lo), std::ranges::max(hi), std::ranges::max(nans) != 0};
     return range.lo <= range.hi ? range : FloatRange{0, 0, range.mayBeNaN};
 }
 

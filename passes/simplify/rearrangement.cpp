@@ -15,6 +15,13 @@ Shape shapeAfter(const Rearrangement::Step& step, const Shape& shape) {
     return order ? order->apply(shape) : std::get<Shape>(step);
 }
 
+/// Whether no cheaper step does the same to a tensor of `shape`.
+bool isNeeded(const Rearrangement::Step& step, const Shape& shape) {
+    const auto* order = std::get_if<Permutation>(&step);
+    return order ? !std::ranges::is_sorted(order->significantAxes(shape))
+                 : std::get<Shape>(step) != shape;
+}
+
 /// `order`, with the axes of size 1 placed so that it turns `from` into `to`, if they can be.
 Permutation aligned(const Permutation& order, const Shape& from, const Shape& to) {
     Ints sized = order.significantAxes(from);
@@ -71,11 +78,12 @@ bool Rearrangement::isStatic() const {
 }
 
 std::optional<Rearrangement::Factored> Rearrangement::factored() const {
-    if (product(from_) == 0) {
+    const Dim count = product(from_);
+    if (count == 0) {
         return std::nullopt;
     }
     // Follow the walk through the source that reading the result in order would take.
-    Traversal runs = merged(Traversal{{product(from_), 1}});
+    Traversal runs = merged(Traversal{{count, 1}});
     Shape shape = from_;
     for (const Step& step : steps_) {
         const auto* order = std::get_if<Permutation>(&step);
@@ -126,12 +134,17 @@ Rearrangement Rearrangement::withFewestAxes() const {
 }
 
 Rearrangement Rearrangement::shortened() const {
+    // Most chains are one step that does something, which nothing shortens.
+    if (steps_.size() == 1 && isNeeded(steps_.front(), from_)) {
+        return *this;
+    }
     const auto form = factored();
     if (!form) {
         return *this;
     }
     const Shape to = result();
-    std::vector<Rearrangement> candidates{*this, around(form->factors, form->order)};
+    std::vector<Rearrangement> candidates{*this};
+    candidates.push_back(around(form->factors, form->order));
     if (const auto order = ReshapeGroups(form->factors, from_).carryOrder(form->order)) {
         candidates.push_back(around(from_, aligned(*order, from_, to)));
     }
@@ -139,7 +152,7 @@ Rearrangement Rearrangement::shortened() const {
             ReshapeGroups(form->order.apply(form->factors), to).carryOrder(form->order.inverse())) {
         candidates.push_back(around(back->apply(to), back->inverse()));
     }
-    return std::ranges::min(candidates, {}, &Rearrangement::cost);
+    return std::move(*std::ranges::min_element(candidates, {}, &Rearrangement::cost));
 }
 
 std::optional<Rearrangement> Rearrangement::forOperand(const Shape& operand) const {

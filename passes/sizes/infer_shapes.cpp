@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 namespace circlet::passes {
 namespace {
@@ -31,17 +32,48 @@ std::vector<std::vector<NodeId>> wavefronts(const Graph& graph) {
     return fronts;
 }
 
-Graph withSizes(Graph graph, const std::function<Dim(const Dim&)>& change) {
-    graph = transformRegions(std::move(graph),
-                             [&](Graph region) { return withSizes(std::move(region), change); });
+/// A graph, and the equalities that its ops imply.
+struct InferredGraph {
+    Graph graph;
+    std::vector<Equality> equalities;
+};
+
+/// Infers a node's types, and sets `equalities` to what it implies.
+Types inferNode(const Node& node, const Graph& graph, std::vector<Equality>& equalities) {
+    InferContext context(graph);
+    Types types = context.infer(node.op);
+    if (!node.origin || !node.origin->guessed) {
+        equalities = context.equalities();
+    }
+    return types;
+}
+
+std::vector<Equality> joined(const std::vector<std::vector<Equality>>& byNode) {
+    const auto all = std::views::join(byNode);
+    return {all.begin(), all.end()};
+}
+
+InferredGraph inferred(Graph graph) {
+    std::vector<Equality> equalities = impliedEqualities(graph);
+    return {std::move(graph), std::move(equalities)};
+}
+
+InferredGraph withSizes(Graph graph, const std::function<Dim(const Dim&)>& change) {
+    graph = transformRegions(
+        std::move(graph), [&](Graph region) { return withSizes(std::move(region), change).graph; });
+    std::vector<std::vector<Equality>> byNode(graph.size());
     for (const std::vector<NodeId>& front : wavefronts(graph)) {
         parallelFor(front.size(), kNodesPerTask, [&](std::size_t slot) {
             Node& node = graph.nodes[front[slot]];
             node.op = node.op.withDims(change);
-            node.types = InferContext(graph).infer(node.op);
+            node.types = inferNode(node, graph, byNode[front[slot]]);
         });
     }
-    return graph;
+    return {std::move(graph), joined(byNode)};
+}
+
+InferredGraph substituted(Graph graph, const Symbols& values) {
+    return withSizes(std::move(graph), [&](const Dim& size) { return size.substitute(values); });
 }
 
 /// Which symbols may be replaced.
@@ -94,28 +126,30 @@ void extend(Symbols& solved, const Symbols& later) {
     solved.insert(later.begin(), later.end());
 }
 
-Symbols solveEqualities(const Graph& graph, const Unknowns& unknowns) {
+Symbols solveEqualities(const std::vector<Equality>& equalities, const Unknowns& unknowns) {
     Symbols solved;
-    if (unknowns.symbols.empty()) {
-        return solved;
-    }
-    for (const Equality& equality : impliedEqualities(graph)) {
-        if (auto solution = solve((equality.lhs - equality.rhs).substitute(solved), unknowns)) {
+    std::set<std::pair<Digest, Digest>> tried; // Each layer of a model repeats the same few.
+    for (const auto& [lhs, rhs] : equalities) {
+        if (!tried.emplace(lhs.digest(), rhs.digest()).second) {
+            continue;
+        }
+        if (auto solution = solve((lhs - rhs).substitute(solved), unknowns)) {
             extend(solved, *solution);
         }
     }
     return solved;
 }
 
-SolvedGraph solveFor(const Unknowns& unknowns, Graph graph) {
+/// Returns what has replaced each symbol that is gone.
+Symbols solveFor(const Unknowns& unknowns, InferredGraph& state) {
     Symbols replacements;
     // Each round removes a symbol, and may show further equalities.
-    for (Symbols solved = solveEqualities(graph, unknowns); !solved.empty();
-         solved = solveEqualities(graph, unknowns)) {
-        graph = withSymbols(std::move(graph), solved);
+    for (Symbols solved = solveEqualities(state.equalities, unknowns); !solved.empty();
+         solved = solveEqualities(state.equalities, unknowns)) {
+        state = substituted(std::move(state.graph), solved);
         extend(replacements, solved);
     }
-    return {std::move(graph), std::move(replacements)};
+    return replacements;
 }
 
 /// The divisions by a symbolic size that an op needs to give a number. Reshape's -1 is such a
@@ -205,19 +239,23 @@ Graph solveFully(const Unknowns& unknowns, Graph graph) {
     if (unknowns.symbols.empty()) {
         return graph;
     }
+    InferredGraph state = inferred(std::move(graph));
+    if (state.equalities.empty()) {
+        return std::move(state.graph);
+    }
     for (int round = 0; round < kMaxRounds; ++round) {
-        graph = solveFor(unknowns, std::move(graph)).graph;
-        const std::vector<Equality> equalities = impliedEqualities(graph);
-        if (const auto quotients = fixedQuotients(equalities); !quotients.empty()) {
-            graph = withSizes(std::move(graph),
+        solveFor(unknowns, state);
+        if (const auto quotients = fixedQuotients(state.equalities); !quotients.empty()) {
+            state = withSizes(std::move(state.graph),
                               [&](const Dim& size) { return substituteAtoms(size, quotients); });
-        } else if (const Symbols noted = boundedBroadcasts(equalities, unknowns); !noted.empty()) {
-            graph = withSymbols(std::move(graph), noted);
+        } else if (const Symbols noted = boundedBroadcasts(state.equalities, unknowns);
+                   !noted.empty()) {
+            state = substituted(std::move(state.graph), noted);
         } else {
             break;
         }
     }
-    return withEqualNodesMerged(std::move(graph));
+    return withEqualNodesMerged(std::move(state.graph));
 }
 
 /// What a branch implies holds within it. Runtimes also size the branch that is not taken, so its
@@ -261,9 +299,8 @@ Symbols boundsFromWindows(const Graph& graph) {
         for (const Dim& declared : subrange(shape, 1, std::ssize(shape) - 1)) {
             const Dim size = declared.substitute(bounded);
             const Symbols symbols = symbolsIn(size);
-            // A convolution of nothing gives nothing, if the user has allowed for that.
-            if (symbols.size() != 1 || provablyLess(0, size) ||
-                (node.op.is<ConvOp>() && mayBeFedEmpty(size))) {
+            // An empty image gives an empty result, if the user has allowed for that.
+            if (symbols.size() != 1 || provablyLess(0, size) || mayBeFedEmpty(size)) {
                 continue;
             }
             if (const auto& [name, symbol] = *symbols.begin(); inputSymbols.contains(name)) {
@@ -287,24 +324,14 @@ Symbols inputSymbolsOf(const Graph& graph) {
 }
 
 Graph withSymbols(Graph graph, const Symbols& values) {
-    return withSizes(std::move(graph), [&](const Dim& size) { return size.substitute(values); });
+    return substituted(std::move(graph), values).graph;
 }
 
 std::vector<Equality> impliedEqualities(const Graph& graph) {
     std::vector<std::vector<Equality>> byNode(graph.size());
-    parallelFor(graph.size(), kNodesPerTask, [&](std::size_t id) {
-        const Node& node = graph.nodes[id];
-        if (!node.origin || !node.origin->guessed) {
-            InferContext context(graph);
-            context.infer(node.op);
-            byNode[id] = context.equalities();
-        }
-    });
-    std::vector<Equality> all;
-    for (const auto& equalities : byNode) {
-        all.insert(all.end(), equalities.begin(), equalities.end());
-    }
-    return all;
+    parallelFor(graph.size(), kNodesPerTask,
+                [&](std::size_t id) { inferNode(graph.nodes[id], graph, byNode[id]); });
+    return joined(byNode);
 }
 
 Dim withoutCommonFactors(Dim difference) {
@@ -324,7 +351,9 @@ Dim withoutCommonFactors(Dim difference) {
 
 SolvedGraph solveSizes(Graph graph) {
     const Unknowns unknowns{inputSymbolsOf(graph)};
-    return solveFor(unknowns, std::move(graph));
+    InferredGraph state = inferred(std::move(graph));
+    Symbols replacements = solveFor(unknowns, state);
+    return {std::move(state.graph), std::move(replacements)};
 }
 
 Graph inferShapes(Graph graph, const PassContext& /*context*/) {

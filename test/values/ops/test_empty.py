@@ -315,6 +315,20 @@ def test_a_pool_over_an_axis_that_is_fed_empty(rng, tmp_path, op):
     check_files(conversion, [{"x": empty}, full], [[empty], *run_reference(model, [full])])
 
 
+def test_a_pool_does_not_prove_that_an_axis_is_not_empty(rng, tmp_path):
+    model = text_model("""
+        g (float[2, c, 4, 3] x, float[2, 4, 3, 5] w) => (y) {
+            normalized = LRN<size = 1>(x)
+            t = Transpose<perm = [0, 2, 1, 3]>(normalized)
+            y = MatMul(t, w)
+        }""")
+    full = {"x": random_array(rng, (2, 3, 4, 3)), "w": random_array(rng, (2, 4, 3, 5))}
+    empty = {**full, "x": np.zeros((2, 0, 4, 3), np.float32)}
+    conversion = convert(model, tmp_path, "litert", ["--dim", "c=0..3"])
+    expected = [[np.zeros((2, 4, 0, 5), np.float32)], *run_reference(model, [full])]
+    check_files(conversion, [empty, full], expected)
+
+
 @pytest.mark.parametrize("op", ["Add", "Sub", "Mul", "Div", "Max", "Min"])
 def test_broadcast_along_an_axis_before_the_empty_one(rng, tmp_path, op):
     """The reshape is sized during the run, so LiteRT's own kernel does the arithmetic."""

@@ -38,8 +38,9 @@ struct QuantizationScheme {
     DType activation;
     DType weight;
     DType bias;
-    int sumBits = 32;       ///< A sum of products, with its bias, must fit these.
-    bool symmetric = false; ///< Whether the zero point of every activation is 0.
+    int sumBits = 32;        ///< A sum of products, with its bias, must fit these.
+    bool symmetric = false;  ///< Whether the zero point of every activation is 0.
+    bool perChannel = false; ///< Whether weights are best given a scale for each output channel.
 };
 
 /// What a runtime can do, as data. No pass asks for a target by name.
@@ -60,6 +61,7 @@ struct Target {
     bool unrollsLoops = false;
     /// Whether its tools calibrate the file, which they can do only at static input shapes.
     bool calibrates = false;
+    bool opensPackages = false; ///< Whether its runtime loads an nnpackage.
     /// The formats that it can read weights in, besides f32.
     std::vector<WeightFormat> weightFormats;
     /// One for each type of activation that it has integer kernels for, the preferred first.

@@ -36,6 +36,7 @@ struct SourceNode {
     /// Its attributes, with their defaults, and its small constant inputs, by ONNX's names for
     /// them. An input that is not a small constant has no list.
     std::map<std::string, std::optional<std::vector<Setting>>, std::less<>> settings;
+    std::string domain; ///< Empty for ONNX's own.
 };
 
 } // namespace circlet

@@ -4,6 +4,10 @@ circlet_configure(circlet)
 target_compile_definitions(circlet PRIVATE CIRCLET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(circlet PRIVATE
   circlet_library Boost::program_options indicators::indicators nlohmann_json::nlohmann_json)
+# Graph work makes many small objects, and spends a third of its time in the C library's allocator.
+if(NOT CIRCLET_FUZZ)
+  target_link_libraries(circlet PRIVATE TBB::tbbmalloc_proxy)
+endif()
 set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS circlet)
 

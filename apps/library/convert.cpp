@@ -150,7 +150,7 @@ private:
     /// Gives the profile, if they name one.
     std::optional<checkers::Profile> checkOptions() const {
         requireWeightFormat(target(), options_.passes.weights);
-        if (options_.package && target().name != "onert") {
+        if (options_.package && !target().opensPackages) {
             fail(Reason::BadUsage,
                  "--package needs --target onert: onert opens packages, and may give wrong values "
                  "for a file that is made for {}",

@@ -11,15 +11,36 @@ struct NamedType {
     Type type;
 };
 
+struct EntryInterface {
+    std::string name;
+    std::vector<NamedType> inputs;
+    std::vector<NamedType> outputs;
+};
+
 using OpCounts = std::map<std::string, std::int64_t>;
 
 std::int64_t totalOf(const OpCounts& counts);
+
+/// What one ONNX node has become.
+struct NodeCost {
+    OpCounts operators;
+    double multiplyAdds = 0; ///< With 1 for each dynamic dim.
+};
+
+/// What the user can do about the blockers of one reason in one model.
+struct Hint {
+    std::string text;
+    /// The arguments that the text offers first, word by word. A trial has shown that they work.
+    std::vector<std::string> flags;
+};
 
 struct ConvertReport {
     Diagnostics diagnostics;
     std::filesystem::path output;
     std::vector<NamedType> inputs;
     std::vector<NamedType> outputs;
+    /// Empty unless they have names of their own. `inputs` and `outputs` are those of the first.
+    std::vector<EntryInterface> entries;
     passes::NameSet channelsLast; ///< The inputs and outputs whose axis 1 has moved to the end.
     OpCounts opsBefore;
     OpCounts opsAfter;
@@ -33,6 +54,9 @@ struct ConvertReport {
     std::optional<passes::Placement> placement; ///< With a profile, if every node was imported.
     std::optional<passes::RewriteLimit> rewriteLimit; ///< With `--max-rewrites`.
     std::set<Reason> refusedLosses; ///< The warnings that `--strict` makes refusals.
+
+    std::map<int, NodeCost> costs; ///< For `check`, by `Origin::position`.
+    std::map<Reason, Hint> hints;  ///< Where more can be said than the reason's own hint does.
 
     /// What a reason means in this conversion: a strict one refuses where others warn.
     ReasonInfo meaningOf(Reason reason) const;

@@ -50,6 +50,7 @@ struct ListedOperator {
     std::vector<TensorIndex> outputs;
     std::vector<std::size_t> subgraphs; ///< Those that it calls.
     double multiplyAdds = 0;            ///< With 1 for each dynamic dim.
+    std::string origin; ///< The ONNX node, as in `Conv 'stem'`. A file does not record it.
 };
 
 struct ListedGraph {

@@ -40,6 +40,14 @@ struct Profile {
     /// The ONNX ops that the device takes as they were written, whatever they become in the file.
     OpNames opaqueOps;
     std::vector<Limit> limits;
+    /// Whether loops of static length become straight code, unless the user keeps them.
+    bool unrollsLoops = false;
+    /// The narrowest type that it computes floats in, if it has float kernels of its own.
+    std::optional<DType> floats = std::nullopt;
+    /// Its widest integers, to which the user may let the model's be narrowed.
+    DType integers = DType::I64;
+    /// If it runs only so many segments, those with the most operators.
+    std::optional<std::int64_t> maxSegments = std::nullopt;
 
     /// `kernel` is the target's for the node, if it has one.
     Violations judge(const Node& node, const GraphView& graph,

@@ -17,8 +17,6 @@ namespace circlet::frontend {
 namespace {
 
 using Ranges = std::map<std::string, Interval>;
-/// A size, or the name of a dynamic dim.
-using DeclaredDim = std::variant<std::int64_t, std::string>;
 
 constexpr Interval kAnySize{0, limits::kDim};
 
@@ -27,8 +25,8 @@ bool isBlank(const std::string& name) {
     return name.empty() || name == "?" || name == "-1" || name == "None" || name == "*";
 }
 
-std::vector<DeclaredDim> declaredDims(const onnx::ValueInfoProto& input) {
-    std::vector<DeclaredDim> dims;
+DeclaredShape declaredDims(const onnx::ValueInfoProto& input) {
+    DeclaredShape dims;
     for (const auto& dim : input.type().tensor_type().shape().dim()) {
         if (dim.has_dim_value() && dim.dim_value() >= 0) {
             dims.emplace_back(dim.dim_value());
@@ -39,6 +37,28 @@ std::vector<DeclaredDim> declaredDims(const onnx::ValueInfoProto& input) {
         }
     }
     return dims;
+}
+
+/// The dims that --shape gives the input, or else those that the model declares.
+DeclaredShape dimsOf(const onnx::ValueInfoProto& input, const ImportOptions& options) {
+    const auto given = options.shapes.find(input.name());
+    if (given == options.shapes.end()) {
+        return declaredDims(input);
+    }
+    DeclaredShape dims = given->second;
+    for (int axis = 0; axis < std::ssize(dims); ++axis) {
+        if (auto* name = std::get_if<std::string>(&dims[axis]); name && isBlank(*name)) {
+            *name = blankDimName(input.name(), axis);
+        }
+    }
+    return dims;
+}
+
+std::string shapeText(const DeclaredShape& shape) {
+    const auto text = [](const DeclaredDim& dim) {
+        return std::visit([](const auto& value) { return fmt::to_string(value); }, dim);
+    };
+    return fmt::format("[{}]", fmt::join(std::views::transform(shape, text), ", "));
 }
 
 Dim unboundedSymbol(const std::string& name) {
@@ -65,11 +85,12 @@ std::optional<Dim> formulaIn(const std::string& name) {
 /// the other inputs' dims of that name too, unless --shape gives the name several.
 Ranges givenRanges(const onnx::GraphProto& graph, const ImportOptions& options) {
     std::map<std::string, std::set<std::int64_t>> fromShapes;
-    const auto fits = [&](const DeclaredDim& declared, std::int64_t size) {
+    const auto fits = [&](const DeclaredDim& declared, const DeclaredDim& given) {
         const auto* name = std::get_if<std::string>(&declared);
-        if (!name) {
-            return std::get<std::int64_t>(declared) == size;
+        if (!name || std::holds_alternative<std::string>(given)) {
+            return name || declared == given;
         }
+        const std::int64_t size = std::get<std::int64_t>(given);
         fromShapes[*name].insert(size);
         return !options.dims.contains(*name) ||
                options.dims.at(*name).contains(Interval::exactly(size));
@@ -79,15 +100,11 @@ Ranges givenRanges(const onnx::GraphProto& graph, const ImportOptions& options) 
         if (given == options.shapes.end() || !input->type().tensor_type().has_shape()) {
             continue;
         }
-        const std::vector<DeclaredDim> declared = declaredDims(*input);
+        const DeclaredShape declared = declaredDims(*input);
         if (!std::ranges::equal(declared, given->second, fits)) {
-            const auto text = [](const DeclaredDim& dim) {
-                return std::visit([](const auto& value) { return fmt::to_string(value); }, dim);
-            };
             fail(Reason::BadUsage,
-                 "--shape: {} does not fit input '{}', which is [{}], and the other sizes given",
-                 toString(toDims(given->second)), input->name(),
-                 fmt::join(std::views::transform(declared, text), ", "));
+                 "--shape: {} does not fit input '{}', which is {}, and the other sizes given",
+                 shapeText(given->second), input->name(), shapeText(declared));
         }
     }
     Ranges ranges = options.dims;
@@ -105,7 +122,7 @@ public:
     InputTyper(const onnx::GraphProto& graph, const ImportOptions& options)
         : options_(options), ranges_(givenRanges(graph, options)) {
         for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
-            for (const DeclaredDim& dim : declaredDims(*input)) {
+            for (const DeclaredDim& dim : dimsOf(*input, options)) {
                 if (const auto* name = std::get_if<std::string>(&dim)) {
                     declared_.insert(*name);
                 }
@@ -121,13 +138,10 @@ public:
             fail(Reason::UnsupportedType, "it is not a tensor");
         }
         Type type{toDType(input.type().tensor_type().elem_type())};
-        if (options_.shapes.contains(input.name())) {
-            return type.withShape(toDims(options_.shapes.at(input.name())));
-        }
-        if (!input.type().tensor_type().has_shape()) {
+        if (!input.type().tensor_type().has_shape() && !options_.shapes.contains(input.name())) {
             fail(Reason::UnknownRank, "the model declares no shape for it");
         }
-        for (const DeclaredDim& dim : declaredDims(input)) {
+        for (const DeclaredDim& dim : dimsOf(input, options_)) {
             const auto* name = std::get_if<std::string>(&dim);
             type.shape.push_back(name ? sizeNamed(*name, input.name())
                                       : Dim(std::get<std::int64_t>(dim)));
@@ -210,7 +224,7 @@ void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& optio
     std::map<std::string, Dim> symbols;
     for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
         inputs.emplace_back(input->name());
-        for (const DeclaredDim& dim : declaredDims(*input)) {
+        for (const DeclaredDim& dim : dimsOf(*input, options)) {
             if (const auto* name = std::get_if<std::string>(&dim)) {
                 symbols.try_emplace(*name);
                 formulaIn(*name).value_or(0).collectSymbols(symbols);

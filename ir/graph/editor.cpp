@@ -21,8 +21,10 @@ Values resultsOf(NodeId id, std::size_t count) {
 Editor::Editor(Graph graph) {
     byDigest_.reserve(graph.size());
     for (Node& node : graph.nodes) {
-        const Digest digest = node.op.digest();
-        append(std::move(node), digest);
+        for (const Value operand : node.dependencies()) {
+            ++slots_[operand.node].uses;
+        }
+        slots_.push_back({.node = std::move(node)});
     }
     for (Output& output : graph.outputs) {
         addOutput(std::move(output.name), output.value);
@@ -30,27 +32,43 @@ Editor::Editor(Graph graph) {
     changes_ = {};
 }
 
-NodeId Editor::insert(Node node) {
-    const Digest digest = node.op.digest();
-    const auto equal = byDigest_.find(digest);
-    return equal != byDigest_.end() ? equal->second : append(std::move(node), digest);
+void Editor::index() {
+    if (std::exchange(isIndexed_, true)) {
+        return;
+    }
+    byDigest_.reserve(size());
+    for (NodeId id = 0; id < size(); ++id) {
+        slots_[id].digest = node(id).op.digest();
+        addToIndex(id, node(id).dependencies());
+    }
 }
 
-NodeId Editor::append(Node node, const Digest& digest) {
+void Editor::addToIndex(NodeId id, const Values& dependencies) {
+    for (const Value operand : dependencies) {
+        slots_[operand.node].users.push_back(id);
+    }
+    if (!node(id).op.traits().pinned) {
+        byDigest_.try_emplace(slots_[id].digest, id);
+    }
+}
+
+NodeId Editor::insert(Node node) {
+    index();
+    const Digest digest = node.op.digest();
+    if (const auto equal = byDigest_.find(digest); equal != byDigest_.end()) {
+        return equal->second;
+    }
     slots_.push_back({.node = std::move(node), .digest = digest});
     link(size() - 1);
     return size() - 1;
 }
 
 void Editor::link(NodeId id) {
-    const Slot& slot = slots_[id];
-    for (const Value operand : slot.node.dependencies()) {
+    const Values dependencies = node(id).dependencies();
+    for (const Value operand : dependencies) {
         addUses(operand.node, 1);
-        slots_[operand.node].users.push_back(id);
     }
-    if (!slot.node.op.traits().pinned) {
-        byDigest_.try_emplace(slot.digest, id);
-    }
+    addToIndex(id, dependencies);
     changes_.nodes.push_back(id);
 }
 
@@ -92,6 +110,7 @@ void Editor::truncateOutputs(std::size_t count) {
 }
 
 void Editor::update(NodeId id, Node node) {
+    index();
     unlink(id);
     slots_[id].digest = node.op.digest();
     slots_[id].node = std::move(node);
@@ -99,6 +118,7 @@ void Editor::update(NodeId id, Node node) {
 }
 
 void Editor::replace(NodeId id, const Values& replacements) {
+    index();
     // A user that becomes equal to another node is replaced in its turn.
     std::vector<NodeId> pending{id};
     for (std::size_t next = 0; next < pending.size(); ++next) {
@@ -140,6 +160,7 @@ void Editor::removeIfUnused(NodeId id) {
 }
 
 void Editor::remove(NodeId id) {
+    index();
     slots_[id].alive = false;
     for (std::vector<NodeId> dead{id}; !dead.empty();) {
         const NodeId next = dead.back();

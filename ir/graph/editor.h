@@ -63,7 +63,9 @@ private:
         std::vector<std::size_t> outputPlaces; ///< Likewise.
     };
 
-    NodeId append(Node node, const Digest& digest);
+    /// Fills in what only a change needs: the digests and the users. Most passes change nothing.
+    void index();
+    void addToIndex(NodeId id, const Values& dependencies);
     void link(NodeId id);
     void unlink(NodeId id);
     void addUses(NodeId id, int count);
@@ -72,6 +74,7 @@ private:
     std::deque<Slot> slots_;
     std::vector<Output> outputs_;
     std::unordered_map<Digest, NodeId, DigestHash> byDigest_;
+    bool isIndexed_ = false;
     Changes changes_;
 };
 

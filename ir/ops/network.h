@@ -107,12 +107,13 @@ struct DenseOp {
     Value bias;   ///< Optional.
     Activation activation = Activation::None;
     Quantization quantization;
+    bool mayRoundInput = false; ///< Whether the model lets a kernel round the input to 8 bits.
 
     static constexpr OpTraits traits{.name = "dense"};
     Type infer(InferContext& context) const;
     static QuantizationTrait quantizationTrait() { return {QuantizationTrait::Accumulates}; }
 };
-BOOST_DESCRIBE_STRUCT(DenseOp, (), (input, weight, bias, activation, quantization))
+BOOST_DESCRIBE_STRUCT(DenseOp, (), (input, weight, bias, activation, quantization, mayRoundInput))
 
 /// Matrix products over the last two axes. The operands have one rank, and the other axes
 /// broadcast.

@@ -12,12 +12,13 @@ struct QuantizeOp {
     Value input;
     Value scale;
     Value zeroPoint;
+    bool isDynamic = false; ///< The parameters span the input's own range, so it never saturates.
 
     static constexpr OpTraits traits{.name = "quantize", .layout = Layout::Elementwise};
     Type infer(InferContext& context) const;
     static Constant evaluate(Operands operands, const Type& result);
 };
-BOOST_DESCRIBE_STRUCT(QuantizeOp, (), (input, scale, zeroPoint))
+BOOST_DESCRIBE_STRUCT(QuantizeOp, (), (input, scale, zeroPoint, isDynamic))
 
 /// `(input - zeroPoint) * scale`, in the type of `scale`.
 struct DequantizeOp {

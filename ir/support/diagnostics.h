@@ -17,6 +17,7 @@ struct Origin {
     bool guessed = false;   ///< Its operand types are guesses, made after an earlier refusal.
     /// Its constants are a layer's weights, not exact mathematics such as a Fourier basis.
     bool learned = false;
+    bool inHalves = false; ///< The model computes it in f16.
 };
 using OriginPtr = std::shared_ptr<const Origin>;
 

@@ -6,6 +6,7 @@
 
 namespace circlet::passes {
 
+struct Calibration;
 struct Rule;
 class Placement;
 class Statistics;
@@ -24,6 +25,9 @@ struct PassOptions {
     std::set<Reason> acceptedLosses; ///< By the warning that tells of each.
     std::string seedInput;           ///< If not empty, the input to add that seeds random ops.
     std::optional<double> maskValue; ///< What masks hold in place of the lowest float and -inf.
+    std::int64_t cachePositions = 0; ///< If not 0, a decoder's cache gets this fixed length.
+    std::set<std::int64_t> prefillLengths; ///< How many tokens its entry points for prompts take.
+    std::shared_ptr<const Calibration> calibration; ///< If not null, the model is quantised by it.
 
     bool allows(const Rule& rule) const;
     bool accepts(Reason loss) const { return acceptedLosses.contains(loss); }

@@ -6,7 +6,7 @@ namespace circlet::passes {
 
 const Node& Patch::node(NodeId id) const {
     if (isNew(id)) {
-        return added_[id - kFirstNewId];
+        return *added_[id - kFirstNewId];
     }
     if (reads_.nodes.empty() || reads_.nodes.back() != id) {
         reads_.nodes.push_back(id);
@@ -15,7 +15,7 @@ const Node& Patch::node(NodeId id) const {
 }
 
 NodeId Patch::insert(Node node) {
-    added_.push_back(std::move(node));
+    added_.push_back(std::make_unique<const Node>(std::move(node)));
     return kFirstNewId + static_cast<NodeId>(added_.size() - 1);
 }
 
@@ -40,7 +40,7 @@ std::vector<NodeId> Patch::newNodesFor(const Values& results) const {
     std::vector<NodeId> ids;
     for (auto index = static_cast<NodeId>(added_.size()); index-- > 0;) {
         if (needed[index]) {
-            need(added_[index].dependencies());
+            need(added_[index]->dependencies());
             ids.push_back(kFirstNewId + index);
         }
     }

@@ -28,7 +28,8 @@ private:
     static constexpr NodeId kFirstNewId = NodeId{1} << 31U;
 
     const Editor& base_;
-    std::deque<Node> added_;
+    /// Unlike a deque, this allocates nothing for the many patches that stay empty.
+    std::vector<std::unique_ptr<const Node>> added_;
     mutable Editor::Changes reads_;
 };
 

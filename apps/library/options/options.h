@@ -5,11 +5,19 @@
 
 namespace circlet {
 
+/// A model that becomes one of a file's entry points.
+struct EntryModel {
+    std::string name;
+    std::filesystem::path path;
+};
+
 struct ConvertOptions {
     std::filesystem::path input;
-    std::filesystem::path output; ///< If empty, the input's path with the target's extension.
+    std::vector<EntryModel> entries; ///< If there are any, they take the place of `input`.
+    std::filesystem::path output;    ///< If empty, the input's path with the target's extension.
     std::string target = "onert";
-    std::string profile; ///< An accelerator's: the name of a shipped one, or a path.
+    std::string profile;               ///< An accelerator's: the name of a shipped one, or a path.
+    std::filesystem::path calibration; ///< If not empty, the file that says how to quantise.
     frontend::ImportOptions import;
     passes::PassOptions passes;
     bool keepLoops = false;                  ///< Even for a target that unrolls them by default.
@@ -36,7 +44,8 @@ struct ModelOption {
     /// The inverse, for the file's record of its options: nothing if the option has its default.
     /// Null for one that cannot change the file.
     std::optional<Values> (*record)(const ConvertOptions& options);
-    char letter = 0; ///< Its short form on the command line, if it has one.
+    char letter = 0;               ///< Its short form on the command line, if it has one.
+    Values (*choices)() = nullptr; ///< The values that a shell offers, if they are a known few.
 };
 
 std::span<const ModelOption> modelOptions();

@@ -8,10 +8,14 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 
 namespace circlet {
 namespace {
+
+using frontend::DeclaredDim;
+using frontend::DeclaredShape;
 
 std::optional<std::int64_t> parseSize(const std::string& text) {
     const std::string digits = boost::trim_copy(text);
@@ -29,19 +33,51 @@ std::optional<Interval> parseRange(const std::string& text) {
     return lo && hi && *lo <= *hi ? std::optional(Interval{*lo, *hi}) : std::nullopt;
 }
 
-std::optional<Ints> parseShape(const std::string& text) {
-    const std::string list = boost::trim_copy_if(text, boost::is_any_of("[]() ,"));
+std::optional<DeclaredDim> parseSizeOrName(const std::string& text) {
+    if (const auto size = parseSize(text)) {
+        return *size;
+    }
+    const std::string name = boost::trim_copy(text);
+    const bool isName = !name.empty() && !boost::is_digit()(name.front()) &&
+                        std::ranges::all_of(name, boost::is_alnum() || boost::is_any_of("_"));
+    return isName || name == "?" ? std::optional<DeclaredDim>(name) : std::nullopt;
+}
+
+/// Whether an x stands between two small letters, as in `max_length`.
+bool hasXInWord(std::string_view text) {
+    const auto isSmall = boost::is_lower() || boost::is_any_of("_");
+    for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+        if (text[at] == 'x' && isSmall(text[at - 1]) && isSmall(text[at + 1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::optional<DeclaredShape> parseShape(const std::string& text) {
+    std::string list = boost::trim_copy_if(text, boost::is_any_of("[]() ,"));
+    // In a list with commas or brackets, an x may be a letter of a name.
+    if (list.find_first_not_of("0123456789xX, ") == std::string::npos) {
+        std::ranges::replace_if(list, boost::is_any_of("xX"), ',');
+    } else if (text.find_first_of(",[(") == std::string::npos) {
+        if (hasXInWord(list)) {
+            fail(Reason::BadUsage,
+                 "--shape: an x in '{}' may be a letter of a name; write a list, as in [batch,4]",
+                 text);
+        }
+        std::ranges::replace(list, 'x', ',');
+    }
     std::vector<std::string> parts;
     if (!list.empty() || text.empty()) {
-        boost::split(parts, list, boost::is_any_of("xX,"));
+        boost::split(parts, list, boost::is_any_of(","));
     }
-    Ints shape;
+    DeclaredShape shape;
     for (const std::string& part : parts) {
-        const auto size = parseSize(part);
-        if (!size) {
+        const auto dim = parseSizeOrName(part);
+        if (!dim) {
             return std::nullopt;
         }
-        shape.push_back(*size);
+        shape.push_back(*dim);
     }
     return shape;
 }
@@ -74,8 +110,8 @@ std::map<std::string, Interval> parseDims(const std::vector<std::string>& argume
     return parseAssignments(arguments, "--dim", "batch=1 or length=1..512", parseRange);
 }
 
-std::map<std::string, Ints> parseShapes(const std::vector<std::string>& arguments) {
-    return parseAssignments(arguments, "--shape", "image=1x3x224x224", parseShape);
+std::map<std::string, DeclaredShape> parseShapes(const std::vector<std::string>& arguments) {
+    return parseAssignments(arguments, "--shape", "image=1x3x224x224 or x=Nx4", parseShape);
 }
 
 std::vector<std::string> dimArguments(const std::map<std::string, Interval>& dims) {
@@ -88,10 +124,14 @@ std::vector<std::string> dimArguments(const std::map<std::string, Interval>& dim
     return arguments;
 }
 
-std::vector<std::string> shapeArguments(const std::map<std::string, Ints>& shapes) {
+std::vector<std::string> shapeArguments(const std::map<std::string, DeclaredShape>& shapes) {
     std::vector<std::string> arguments;
     for (const auto& [name, shape] : shapes) {
-        arguments.push_back(fmt::format("{}=[{}]", name, fmt::join(shape, ",")));
+        std::vector<std::string> dims;
+        for (const DeclaredDim& dim : shape) {
+            dims.push_back(std::visit([](const auto& part) { return fmt::to_string(part); }, dim));
+        }
+        arguments.push_back(fmt::format("{}=[{}]", name, fmt::join(dims, ",")));
     }
     return arguments;
 }

@@ -230,6 +230,7 @@ Target onertTarget(const Defects& defects) {
         .maxInterfaceRank = 6,
         .leastInputSize = 1,
         .maxFileBytes = INT32_MAX,
+        .opensPackages = true,
         .defects = defects,
         .notes = {"Convolutions and matrix products assume finite values."},
     };

@@ -43,4 +43,5 @@ dependencies:
       - ethos-u-vela
       - pytest
       - pytest-xdist
+      - selenium
       - dask[distributed]

@@ -64,9 +64,9 @@ std::uint32_t ModelWriter::bufferFor(const Constant& data) {
     return entry->second;
 }
 
-std::uint32_t ModelWriter::codeFor(const checkers::Kernel& kernel) {
+std::uint32_t ModelWriter::codeFor(const checkers::Kernel& kernel, std::string_view name) {
     ++file_.operatorCounts[std::string(nameOf(kernel.builtin))];
-    const Code code{kernel.builtin, kernel.version};
+    const Code code{kernel.builtin, kernel.version, name};
     const auto index = std::ranges::find(codes_, code) - codes_.begin();
     if (index == std::ssize(codes_)) {
         codes_.push_back(code);
@@ -101,9 +101,9 @@ void ModelWriter::addSignature(const std::string& name, int subgraph, const Sign
 }
 
 flatbuffers::Offset<circle::OperatorCode> ModelWriter::writeCode(const Code& entry) {
-    const auto [builtin, version] = entry;
+    const auto& [builtin, version, name] = entry;
     const int code = codeOf(builtin);
-    const auto customName = code == checkers::kCustomCode ? out_.CreateString(nameOf(builtin)) : 0;
+    const auto customName = code == checkers::kCustomCode ? out_.CreateString(name) : 0;
     return circle::CreateOperatorCode(out_,
                                       static_cast<std::int8_t>(std::min(code, kGreatestOldCode)),
                                       customName, version, code);

@@ -27,8 +27,9 @@ public:
 
     /// Equal data is stored once, whatever its shape.
     std::uint32_t bufferFor(const Constant& data);
-    /// The index of the builtin's operator code. Also counts the operator.
-    std::uint32_t codeFor(const checkers::Kernel& kernel);
+    /// The index of the builtin's operator code. Also counts the operator. A custom one goes by
+    /// `name` in the file.
+    std::uint32_t codeFor(const checkers::Kernel& kernel, std::string_view name);
     /// Gives the subgraph its index before `writeSubgraph` adds those nested in it.
     int addSubgraph(const std::function<flatbuffers::Offset<circle::SubGraph>()>& writeSubgraph);
 
@@ -38,8 +39,8 @@ public:
     CircleFile finish(std::string_view options) &&;
 
 private:
-    /// A builtin and its version.
-    using Code = std::pair<checkers::Builtin, int>;
+    /// A builtin, its version and its name.
+    using Code = std::tuple<checkers::Builtin, int, std::string>;
 
     flatbuffers::Offset<circle::OperatorCode> writeCode(const Code& entry);
 

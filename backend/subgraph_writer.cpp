@@ -143,14 +143,22 @@ private:
         const std::vector<int> subgraphs = addRegions(node, role);
         const OptionsTable options = writeOptions(out_, {node, graph_, *kernel}, subgraphs);
         const bool isCustom = codeOf(kernel->builtin) == checkers::kCustomCode;
+        const auto* users = node.op.as<CustomOp>();
         const std::vector<std::uint8_t> customOptions =
-            isCustom ? emptyMap() : std::vector<std::uint8_t>{};
-        operators_.push_back(circle::CreateOperatorDirect(out_, model_.codeFor(*kernel), &inputs,
-                                                          &outputs, options.tag, options.table,
+            isCustom ? customOptionsOf(users) : std::vector<std::uint8_t>{};
+        const std::uint32_t code =
+            model_.codeFor(*kernel, users ? users->name : nameOf(kernel->builtin));
+        operators_.push_back(circle::CreateOperatorDirect(out_, code, &inputs, &outputs,
+                                                          options.tag, options.table,
                                                           isCustom ? &customOptions : nullptr));
     }
 
-    static std::vector<std::uint8_t> emptyMap() {
+    /// A runtime's own custom operators get an empty map.
+    static std::vector<std::uint8_t> customOptionsOf(const CustomOp* op) {
+        if (op) {
+            const Ints bytes = op->options.integers();
+            return {bytes.begin(), bytes.end()};
+        }
         flexbuffers::Builder builder;
         builder.Map([] {});
         builder.Finish();

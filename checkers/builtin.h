@@ -89,7 +89,8 @@
     X(TopKV2, "TOPK_V2", 48)                                                                       \
     X(Transpose, "TRANSPOSE", 39)                                                                  \
     X(TransposeConv, "TRANSPOSE_CONV", 67)                                                         \
-    X(While, "WHILE", 119)
+    X(While, "WHILE", 119)                                                                         \
+    X(Custom, "CUSTOM", kCustomCode)
 
 namespace circlet::checkers {
 

@@ -430,6 +430,10 @@ Choices choose(const WhileOp& op, const GraphView& /*graph*/) {
     return onValues(While, concatenated(op.initial, op.captures));
 }
 
+Choices choose(const CustomOp& op, const GraphView& /*graph*/) {
+    return onValues(Custom, op.inputs);
+}
+
 using Selector = Choices (*)(const Op&, const GraphView&);
 
 /// A record that has no `choose` has no kernel.

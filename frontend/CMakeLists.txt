@@ -1,4 +1,4 @@
 circlet_library(frontend)
 target_link_libraries(circlet_frontend
   PUBLIC circlet_ir
-  PRIVATE ONNX::onnx protobuf::libprotobuf)
+  PRIVATE flatbuffers::flatbuffers ONNX::onnx protobuf::libprotobuf)

@@ -45,6 +45,7 @@ ImportedModel importGraph(ModelFile& file, const onnx::GraphProto& source,
     }
 
     ImportedModel imported{.graph = std::move(editor).finish()};
+    imported.premises = importer.premises();
     imported.nodes = importer.takeSourceNodes();
     countOps(source, imported.opCounts);
     return imported;
@@ -103,7 +104,7 @@ ImportedModel importModel(const std::filesystem::path& path, const ImportOptions
         imported = importCut(file, options, diagnostics);
     }
     file.requireCurrent();
-    imported.files = file.paths();
+    imported.files = concatenated(file.paths(), options.functions);
     return imported;
 }
 

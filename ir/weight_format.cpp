@@ -27,4 +27,8 @@ WeightFormat weightFormatNamed(std::string_view name) {
     return static_cast<WeightFormat>(found - kNames.begin());
 }
 
+std::vector<std::string> weightFormatNames() {
+    return {kNames.begin(), kNames.end()};
+}
+
 } // namespace circlet

@@ -3,7 +3,9 @@
 #include <boost/describe/enum.hpp>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace circlet {
 
@@ -22,5 +24,6 @@ BOOST_DESCRIBE_ENUM(WeightFormat, F32, F16, Int8, BlocksQ8, BlocksQ4, Int4)
 std::string_view nameOf(WeightFormat format);
 /// Fails with a usage error that lists the names.
 WeightFormat weightFormatNamed(std::string_view name);
+std::vector<std::string> weightFormatNames();
 
 } // namespace circlet

@@ -9,7 +9,24 @@ if(NOT CIRCLET_FUZZ)
   target_link_libraries(circlet PRIVATE TBB::tbbmalloc_proxy)
 endif()
 set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+circlet_embed(circlet manual.h kManual 
+  ${PROJECT_SOURCE_DIR}/docs/reasons.md ${PROJECT_SOURCE_DIR}/docs/custom.md)
 install(TARGETS circlet)
+
+# Each shell looks for its completions below the prefix, and for a wheel that is Python's own.
+set(data_folder ${CMAKE_INSTALL_DATADIR})
+if(SKBUILD)
+  set(data_folder ${SKBUILD_DATA_DIR}/share)
+endif()
+set(shells bash fish zsh)
+set(scripts circlet circlet.fish _circlet)
+set(folders bash-completion/completions fish/vendor_completions.d zsh/site-functions)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/completions)
+foreach(shell script folder IN ZIP_LISTS shells scripts folders)
+  add_custom_command(TARGET circlet POST_BUILD
+    COMMAND circlet completions ${shell} > completions/${script} VERBATIM)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/completions/${script} DESTINATION ${data_folder}/${folder})
+endforeach()
 
 # The stand-in for ONE's converter is the same program, called by another name.
 set(stand_in_folder ${PROJECT_BINARY_DIR}/libexec/circlet)

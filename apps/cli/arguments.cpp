@@ -24,7 +24,7 @@ std::vector<Flag> modelFlags() {
     std::vector<Flag> flags;
     for (const ModelOption& option : modelOptions()) {
         flags.push_back({option.name, option.valueName, option.help, option.letter,
-                         option.kind == ModelOption::Kind::Repeated});
+                         option.kind == ModelOption::Kind::Repeated, option.choices});
     }
     flags.push_back({"threads", "N", "use N threads (default: one for each core)"});
     return flags;
@@ -97,9 +97,13 @@ Flag modelFlag(std::string_view name) {
     return *std::ranges::find(flags, name, &Flag::name);
 }
 
+std::vector<Flag> flagsOf(const Syntax& syntax) {
+    return concatenated(ownFlags(syntax),
+                        syntax.takesModelOptions ? modelFlags() : std::vector<Flag>());
+}
+
 CommandLine::CommandLine(const Syntax& syntax, const Arguments& arguments) : arguments_(arguments) {
-    const std::vector<Flag> flags = concatenated(
-        ownFlags(syntax), syntax.takesModelOptions ? modelFlags() : std::vector<Flag>());
+    const std::vector<Flag> flags = flagsOf(syntax);
     for (const po::option& given : split(arguments, flags)) {
         const auto flag = std::ranges::find(flags, given.string_key, &Flag::name);
         Arguments& values = flag == flags.end() ? operands_ : flags_[given.string_key];

@@ -13,6 +13,7 @@ struct Flag {
     std::string_view help;
     char letter = 0;
     bool repeats = false;
+    Arguments (*choices)() = nullptr; ///< The values that a shell offers.
 };
 
 inline constexpr Flag kJsonFlag{"json", "", "print the report as JSON"};
@@ -27,8 +28,12 @@ struct Syntax {
     std::string_view usage;  ///< What follows the program's name.
     std::vector<Flag> flags; ///< All but --help.
     bool takesModelOptions = false;
-    std::string_view closing; ///< Exit codes, and an example.
+    std::string_view closing;                ///< Exit codes, and an example.
+    Arguments (*operandChoices)() = nullptr; ///< What a shell offers in place of files.
 };
+
+/// The command's own, --help, and the model options if it takes them.
+std::vector<Flag> flagsOf(const Syntax& syntax);
 
 /// The arguments of one run of a command. What is wrong with them fails with a usage error.
 class CommandLine {

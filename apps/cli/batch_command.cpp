@@ -14,6 +14,10 @@
 namespace circlet::cli {
 namespace {
 
+Arguments formats() {
+    return {"text", "github"};
+}
+
 const Syntax kSyntax{
     .description = "Convert many models in parallel, and compare the results with golden files.",
     .usage = "batch (MANIFEST.toml | MODEL_OR_FOLDER...) -o DIR [OPTIONS]",
@@ -24,6 +28,10 @@ const Syntax kSyntax{
             {"junit", "FILE.xml", "write a JUnit report, with a test case for each model"},
             {"golden", "DIR", "compare the dump of each result with its file in this folder"},
             {"update", "", "rewrite the golden files that differ or are missing"},
+            {.name = "format",
+             .valueName = "FORMAT",
+             .help = "text (the default), or github for the annotations of GitHub Actions",
+             .choices = formats},
             kJsonFlag,
         },
     .takesModelOptions = true,
@@ -89,6 +97,10 @@ BatchReport convertWithBar(BatchJobs jobs, BatchOptions options) {
 
 ExitCode convertModels(const CommandLine& line) {
     const BatchOptions options = optionsOf(line);
+    const bool annotates = line.choice("format", formats()) == "github";
+    if (annotates && line.has("json")) {
+        fail(Reason::BadUsage, "--json and --format github cannot be combined");
+    }
     BatchJobs jobs = jobsOf(line);
     requireSeparateFiles(jobs, options, concatenated(line.values("report"), line.values("junit")),
                          line.operands());
@@ -100,7 +112,11 @@ ExitCode convertModels(const CommandLine& line) {
     if (line.has("junit")) {
         writeTextFile(line.value("junit"), batchJunit(batch));
     }
-    std::cout << (line.has("json") ? batchJson(batch) : batchText(batch));
+    if (annotates) {
+        std::cout << batchAnnotations(batch);
+    } else {
+        std::cout << (line.has("json") ? batchJson(batch) : batchText(batch));
+    }
     if (batch.worst() == BatchStatus::Invalid) {
         return ExitCode::Invalid;
     }
@@ -109,8 +125,9 @@ ExitCode convertModels(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runBatch(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, convertModels);
+Command batchCommand() {
+    return {"batch", "Convert many models, and compare the results with golden files", kSyntax,
+            convertModels};
 }
 
 } // namespace circlet::cli

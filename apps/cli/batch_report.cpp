@@ -4,7 +4,7 @@
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
 
-#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string.hpp>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
@@ -101,7 +101,53 @@ std::string testCaseOf(const BatchResult& model) {
     return text + "    </testcase>\n";
 }
 
+/// The text of a workflow command is one line. A property also ends at a colon or a comma.
+std::string commandText(std::string text, std::string_view reserved = "%\n") {
+    for (const char letter : reserved) {
+        boost::replace_all(text, std::string(1, letter), fmt::format("%{:02X}", int{letter}));
+    }
+    return text;
+}
+
+std::string annotation(std::string_view level, const BatchResult& model, std::string_view title,
+                       std::vector<std::string> lines) {
+    const auto property = [](std::string_view text) { return commandText(printable(text), "%:,"); };
+    std::ranges::transform(lines, lines.begin(), printable);
+    return fmt::format("::{} file={},title={}::{}\n", level,
+                       property(model.job.options.input.lexically_normal().string()),
+                       property(fmt::format("{} [{}]", model.job.name.string(), title)),
+                       commandText(fmt::to_string(fmt::join(lines, "\n"))));
+}
+
+/// GitHub shows only ten of each level for a step, so the nodes of one code share one.
+std::string annotationsOf(const BatchResult& model) {
+    std::map<Reason, std::vector<std::string>> groups;
+    for (const ReportEntry& entry : entriesOf(model.report)) {
+        groups[entry.first.reason].push_back(entryLine(entry));
+    }
+    std::string text;
+    for (const auto& [reason, lines] : groups) {
+        const ReasonInfo info = model.report.meaningOf(reason);
+        std::vector<std::string> hint;
+        boost::split(hint, fmt::format("hint: {}", info.hint), boost::is_any_of("\n"));
+        text += annotation(info.severity == Severity::Warning ? "warning" : "error", model,
+                           info.code, concatenated(lines, hint));
+    }
+    if (!model.changes.empty()) {
+        text += annotation("error", model, "changed", concatenated(model.changes, model.diff));
+    }
+    return text;
+}
+
 } // namespace
+
+std::string batchAnnotations(const BatchReport& batch) {
+    std::string text;
+    for (const BatchResult& model : batch.models) {
+        text += annotationsOf(model);
+    }
+    return text + totalsText(batch);
+}
 
 std::string batchText(const BatchReport& batch) {
     std::string text;

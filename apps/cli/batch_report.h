@@ -14,4 +14,8 @@ std::string batchJson(const BatchReport& batch);
 /// A test case for each model: a failure if it is refused or changed, an error if it is invalid.
 std::string batchJunit(const BatchReport& batch);
 
+/// Workflow commands for GitHub Actions: one for each code of each model and one for its changes,
+/// then the totals.
+std::string batchAnnotations(const BatchReport& batch);
+
 } // namespace circlet::cli

@@ -4,6 +4,7 @@
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
 #include "apps/library/report/verdict_drawing.h"
+#include "apps/library/report/verdict_page.h"
 #include "ir/support/error.h"
 
 #include <fmt/format.h>
@@ -16,12 +17,19 @@
 namespace circlet::cli {
 namespace {
 
+Arguments formats() {
+    return {"text", "dot", "html"};
+}
+
 const Syntax kSyntax{
     .description = "Say whether a model converts, and if not, give every reason. Writes no file.",
     .usage = "check MODEL.onnx [OPTIONS]",
     .flags =
         {
-            {"format", "FORMAT", "text (the default), or dot for a graph coloured by verdict"},
+            {.name = "format",
+             .valueName = "FORMAT",
+             .help = "text (the default), html for a page of all nodes, or dot for Graphviz",
+             .choices = formats},
             {"all", "", "with --profile, list every node"},
             kJsonFlag,
         },
@@ -47,16 +55,21 @@ std::size_t uncheckedCount(const ConvertReport& report) {
     });
 }
 
-std::string verdictText(const ConvertOptions& options, const ConvertReport& report) {
-    const std::vector<Diagnostic> entries = report.diagnostics.sorted();
-    const std::size_t warnings = std::ranges::count_if(entries, [&](const Diagnostic& entry) {
-        return report.meaningOf(entry.reason).severity == Severity::Warning;
+std::string verdictLine(const ConvertOptions& options, const ConvertReport& report,
+                        std::FILE* stream) {
+    const std::vector<ReportEntry> entries = entriesOf(report);
+    const std::size_t warnings = std::ranges::count_if(entries, [&](const ReportEntry& entry) {
+        return report.meaningOf(entry.first.reason).severity == Severity::Warning;
     });
-    std::string text = fmt::format("'{}' {} for {}: {}, {}\n", printable(options.input.string()),
-                                   report.converted() ? styled("converts", Style::Good)
-                                                      : styled("does not convert", Style::Bad),
-                                   options.target, counted(entries.size() - warnings, "blocker"),
-                                   counted(warnings, "warning"));
+    return fmt::format("'{}' {} for {}: {}, {}", printable(options.input.string()),
+                       report.converted() ? styled("converts", Style::Good, stream)
+                                          : styled("does not convert", Style::Bad, stream),
+                       options.target, counted(entries.size() - warnings, "blocker"),
+                       counted(warnings, "warning"));
+}
+
+std::string verdictText(const ConvertOptions& options, const ConvertReport& report) {
+    std::string text = verdictLine(options, report, stdout) + "\n";
     if (const std::size_t unchecked = uncheckedCount(report); unchecked > 0) {
         text += fmt::format("{} after a blocker could be checked only in part; check again once it "
                             "is mended.\n",
@@ -78,12 +91,21 @@ std::string reportText(const ConvertOptions& options, ConvertReport report, bool
            verdictText(options, report);
 }
 
+std::string pageText(const ConvertOptions& options, const ConvertReport& report) {
+    Page page = verdictPage(report);
+    page.title = verdictLine(options, report, nullptr);
+    if (report.placement) {
+        page.summary.push_back(placementLine(*report.placement));
+    }
+    return toHtml(page);
+}
+
 ExitCode checkModel(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
     options.input = line.operands(1, "one model").front();
-    const bool draws = line.choice("format", {"text", "dot"}) == "dot";
-    if (draws && line.has("json")) {
-        fail(Reason::BadUsage, "--json and --format dot cannot be combined");
+    const std::string format = line.choice("format", formats());
+    if (format != "text" && line.has("json")) {
+        fail(Reason::BadUsage, "--json and --format {} cannot be combined", format);
     }
     const ConvertReport report = check(options);
 
@@ -96,9 +118,9 @@ ExitCode checkModel(const CommandLine& line) {
         std::cout << jsonText(document);
     } else if (report.diagnostics.has(Severity::Invalid)) {
         std::cerr << diagnosticsText(report);
-    } else if (draws) {
+    } else if (format != "text") {
         std::cerr << diagnosticsText(report);
-        std::cout << toDot(drawVerdict(report));
+        std::cout << (format == "dot" ? toDot(drawVerdict(report)) : pageText(options, report));
     } else {
         std::cout << reportText(options, report, line.has("all"));
     }
@@ -107,8 +129,9 @@ ExitCode checkModel(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runCheck(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, checkModel);
+Command checkCommand() {
+    return {"check", "Say whether a model converts, and what an accelerator would run", kSyntax,
+            checkModel};
 }
 
 } // namespace circlet::cli

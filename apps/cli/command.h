@@ -12,22 +12,30 @@ enum class ExitCode : std::uint8_t { Success = 0, Refused = 1, Invalid = 2 };
 
 using Arguments = std::vector<std::string>;
 
+class CommandLine;
+struct Syntax;
+
 struct Command {
     std::string_view name;
     std::string_view summary;
-    ExitCode (*run)(const Arguments& arguments);
+    const Syntax& syntax;
+    ExitCode (*body)(const CommandLine& line);
 };
 
-ExitCode runCheck(const Arguments& arguments);
-ExitCode runProfile(const Arguments& arguments);
-ExitCode runShapes(const Arguments& arguments);
-ExitCode runConvert(const Arguments& arguments);
-ExitCode runOps(const Arguments& arguments);
-ExitCode runVerify(const Arguments& arguments);
-ExitCode runDump(const Arguments& arguments);
-ExitCode runOpt(const Arguments& arguments);
-ExitCode runDiff(const Arguments& arguments);
-ExitCode runBatch(const Arguments& arguments);
+std::vector<Command> allCommands();
+
+Command batchCommand();
+Command checkCommand();
+Command completionsCommand();
+Command convertCommand();
+Command diffCommand();
+Command dumpCommand();
+Command explainCommand();
+Command opsCommand();
+Command optCommand();
+Command profileCommand();
+Command shapesCommand();
+Command verifyCommand();
 
 /// Under this name, the program takes the arguments of ONE's converter and gives its exit codes.
 inline constexpr std::string_view kOnnx2CircleName = "onnx2circle";

@@ -60,8 +60,8 @@ ExitCode convertModel(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runConvert(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, convertModel);
+Command convertCommand() {
+    return {"convert", "Convert an ONNX model to a Circle or TFLite file", kSyntax, convertModel};
 }
 
 } // namespace circlet::cli

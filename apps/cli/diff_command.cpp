@@ -34,8 +34,8 @@ ExitCode compareFiles(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runDiff(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, compareFiles);
+Command diffCommand() {
+    return {"diff", "Compare two converted files", kSyntax, compareFiles};
 }
 
 } // namespace circlet::cli

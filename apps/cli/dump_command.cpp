@@ -2,13 +2,16 @@
 #include "apps/cli/listing_report.h"
 #include "apps/cli/report_json.h"
 #include "apps/cli/report_text.h"
+#include "apps/library/hints/hints.h"
 #include "apps/library/listing/draw.h"
 #include "apps/library/listing/from_graph.h"
+#include "apps/library/listing/listing_page.h"
 #include "apps/library/listing/open.h"
 #include "apps/library/listing/text.h"
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
 #include "ir/text/text.h"
+#include "passes/pipeline.h"
 
 #include <iostream>
 #include <utility>
@@ -16,14 +19,32 @@
 namespace circlet::cli {
 namespace {
 
+Arguments formats() {
+    return {"text", "dot", "html", "ir"};
+}
+
+Arguments steps() {
+    Arguments names{std::string(kImportStep)};
+    for (const passes::Pass& pass : passes::pipeline()) {
+        names.emplace_back(pass.name);
+    }
+    return names;
+}
+
 const Syntax kSyntax{
     .description = "Print a Circle or TFLite file, or the IR of an ONNX model, as stable text.",
     .usage = "dump FILE [OPTIONS]",
     .flags =
         {
-            {"after", "PASS", "for an ONNX model, the last pass to run (default: import)"},
+            {.name = "after",
+             .valueName = "PASS",
+             .help = "for an ONNX model, the last pass to run (default: import)",
+             .choices = steps},
             {"summary", "", "count ops, bytes and multiply-adds by operator and by scope"},
-            {"format", "FORMAT", "text (the default), dot for Graphviz, or ir for `circlet opt`"},
+            {.name = "format",
+             .valueName = "FORMAT",
+             .help = "text (the default), html, dot for Graphviz, or ir for `circlet opt`",
+             .choices = formats},
             kJsonFlag,
         },
     .takesModelOptions = true,
@@ -62,12 +83,18 @@ std::string textOf(backend::Listing listing, const CommandLine& line) {
     if (line.value("format") == "dot") {
         return toDot(drawListing(listing));
     }
+    if (line.value("format") == "html") {
+        Page page = listingPage(listing);
+        page.title = line.operands().front();
+        return toHtml(page);
+    }
     backend::hashData(listing);
     return line.has("json") ? listingJson(listing) : listingText(listing);
 }
 
 ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
-    const auto [report, graph] = convertUpTo(line.value("after", kImportStep), options);
+    auto [report, graph] = convertUpTo(line.value("after", kImportStep), options);
+    report.hints = hintsFor(options, report);
     std::cerr << diagnosticsText(report);
     if (!graph.outputs.empty() && !report.diagnostics.has(Severity::Invalid)) {
         std::cout << (line.value("format") == "ir" ? toText(graph)
@@ -81,7 +108,7 @@ ExitCode dumpIr(const ConvertOptions& options, const CommandLine& line) {
 ExitCode dumpFile(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
     options.input = line.operands(1, "one file").front();
-    const std::string format = line.choice("format", {"text", "dot", "ir"});
+    const std::string format = line.choice("format", formats());
     if (format != "text" && (line.has("summary") || line.has("json"))) {
         fail(Reason::BadUsage, "--format {} goes with neither --summary nor --json", format);
     }
@@ -100,8 +127,9 @@ ExitCode dumpFile(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runDump(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, dumpFile);
+Command dumpCommand() {
+    return {"dump", "Print a converted file, or a model's IR, as text or as a drawing", kSyntax,
+            dumpFile};
 }
 
 } // namespace circlet::cli

@@ -1,10 +1,9 @@
-#include "apps/cli/command.h"
+#include "apps/cli/arguments.h"
 #include "apps/cli/terminal.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <filesystem>
 #include <iostream>
@@ -14,25 +13,12 @@
 namespace circlet::cli {
 namespace {
 
-constexpr auto kCommands = std::to_array<Command>({
-    {"convert", "Convert an ONNX model to a Circle or TFLite file", runConvert},
-    {"check", "Say whether a model converts, and what an accelerator would run", runCheck},
-    {"shapes", "Print every tensor's shape, in terms of the inputs' sizes", runShapes},
-    {"ops", "List the ONNX operators that convert", runOps},
-    {"profile", "Print a shipped accelerator profile", runProfile},
-    {"verify", "Compare a converted file on its runtime with the ONNX model", runVerify},
-    {"dump", "Print a converted file, or a model's IR, as text or as a drawing", runDump},
-    {"opt", "Run passes on the text of the IR, or list the passes and their rules", runOpt},
-    {"diff", "Compare two converted files", runDiff},
-    {"batch", "Convert many models, and compare the results with golden files", runBatch},
-});
-
 void printHelp(std::ostream& stream) {
     stream << "circlet converts ONNX models to Circle files that run.\n\n"
               "Usage: circlet COMMAND [OPTIONS]\n"
               "       circlet --help | --version\n\nCommands:\n";
-    for (const Command& command : kCommands) {
-        stream << fmt::format("  {:<10}{}\n", command.name, command.summary);
+    for (const Command& command : allCommands()) {
+        stream << fmt::format("  {:<13}{}\n", command.name, command.summary);
     }
     stream << "\nExample:\n  circlet convert model.onnx\n\nEach command has its own --help.\n";
 }
@@ -61,13 +47,14 @@ ExitCode run(const Arguments& arguments) {
         std::cout << "circlet " CIRCLET_VERSION "\n";
         return ExitCode::Success;
     }
-    const auto* command = std::ranges::find(kCommands, first, &Command::name);
-    if (command == kCommands.end()) {
+    const std::vector<Command> commands = allCommands();
+    const auto command = std::ranges::find(commands, first, &Command::name);
+    if (command == commands.end()) {
         std::cerr << "circlet: there is no command '" << printable(first) << "'\n\n";
         printHelp(std::cerr);
         return ExitCode::Invalid;
     }
-    return command->run({arguments.begin() + 1, arguments.end()});
+    return runCommand(command->syntax, {arguments.begin() + 1, arguments.end()}, command->body);
 }
 
 /// Says why, if it fails.

@@ -33,7 +33,12 @@ const Syntax kSyntax{
             {"check_rawprocessed", "", kIgnored},
             // The hints of refusals name these.
             modelFlag("allow"),
+            modelFlag("custom"),
             modelFlag("dim"),
+            modelFlag("functions"),
+            modelFlag("inputs"),
+            modelFlag("outputs"),
+            modelFlag("unroll"),
             modelFlag("shape"),
             modelFlag("keep-loops"),
             modelFlag("mask-value"),

@@ -11,7 +11,7 @@ const Syntax kSyntax{
     .usage = "ops [OPTIONS]",
     .flags =
         {
-            {"target", "NAME", "onert (the default), one or litert"},
+            modelFlag("target"),
             {"markdown", "", "print the manual's page, which covers every target"},
         },
     .closing = R"(Example:
@@ -28,8 +28,8 @@ ExitCode listOperators(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runOps(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, listOperators);
+Command opsCommand() {
+    return {"ops", "List the ONNX operators that convert", kSyntax, listOperators};
 }
 
 } // namespace circlet::cli

@@ -55,7 +55,7 @@ Graph readGraph(const std::string& path) {
 
 void requireNoImportOption(const CommandLine& line) {
     for (const std::string_view flag :
-         {"dim", "shape", "inputs", "outputs", "unroll", "keep-loops"}) {
+         {"dim", "shape", "inputs", "outputs", "functions", "custom", "unroll", "keep-loops"}) {
         if (line.has(flag)) {
             fail(Reason::BadUsage, "--{} acts on the import, so give it to `circlet dump`", flag);
         }
@@ -104,8 +104,9 @@ ExitCode transformText(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runOpt(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, transformText);
+Command optCommand() {
+    return {"opt", "Run passes on the text of the IR, or list the passes and their rules", kSyntax,
+            transformText};
 }
 
 } // namespace circlet::cli

@@ -13,6 +13,7 @@ const Syntax kSyntax{
   circlet profile npu > device.toml
   circlet check model.onnx --profile device.toml
 )",
+    .operandChoices = shippedProfileNames,
 };
 
 ExitCode printProfile(const CommandLine& line) {
@@ -22,8 +23,8 @@ ExitCode printProfile(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runProfile(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, printProfile);
+Command profileCommand() {
+    return {"profile", "Print a shipped accelerator profile", kSyntax, printProfile};
 }
 
 } // namespace circlet::cli

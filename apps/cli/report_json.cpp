@@ -1,6 +1,7 @@
 #include "apps/cli/report_json.h"
 
 #include "apps/cli/placement_report.h"
+#include "apps/library/report/entries.h"
 
 #include <nlohmann/json.hpp>
 
@@ -13,15 +14,18 @@ Json textOrNull(const std::string& text) {
 
 Json diagnosticsJson(const ConvertReport& report, bool warnings) {
     Json list = Json::array();
-    for (const Diagnostic& entry : report.diagnostics.sorted()) {
+    for (const auto& [entry, nodes] : entriesOf(report)) {
         const ReasonInfo info = report.meaningOf(entry.reason);
         if ((info.severity == Severity::Warning) == warnings) {
+            const auto hint = report.hints.find(entry.reason);
             list.push_back({
                 {"node", textOrNull(entry.origin.node)},
                 {"op", textOrNull(entry.origin.op)},
                 {"code", info.code},
                 {"message", entry.message},
                 {"hint", info.hint},
+                {"flags", hint == report.hints.end() ? Json::array() : Json(hint->second.flags)},
+                {"nodes", nodes},
             });
         }
     }

@@ -3,6 +3,7 @@
 #include "apps/cli/placement_report.h"
 #include "apps/cli/terminal.h"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::size_t kShownTensors = 8;
 constexpr std::size_t kShownOps = 5;
+constexpr std::size_t kShownNodes = 3;
 /// Warnings are cut off here; blockers never are.
 constexpr std::ptrdiff_t kShownWarnings = 5;
 
@@ -78,7 +80,7 @@ std::string rewriteLimitLine(const passes::RewriteLimit& limit) {
     return printable(line) + "\n";
 }
 
-std::string groupText(std::span<const Diagnostic> group, const ReasonInfo& info,
+std::string groupText(std::span<const ReportEntry> group, const ReasonInfo& info,
                       std::FILE* stream) {
     const bool isWarning = info.severity == Severity::Warning;
     const std::string title =
@@ -86,17 +88,15 @@ std::string groupText(std::span<const Diagnostic> group, const ReasonInfo& info,
     std::string text = fmt::format("{} [{}]\n", title, info.code);
     const std::ptrdiff_t shown =
         isWarning ? std::min(std::ssize(group), kShownWarnings) : std::ssize(group);
-    for (const Diagnostic& entry : group.first(shown)) {
-        const std::string place =
-            entry.origin.op.empty() ? ""
-                                    : fmt::format("{} '{}': ", entry.origin.op, entry.origin.node);
-        text += fmt::format("  {}\n", printable(place + entry.message));
+    for (const ReportEntry& entry : group.first(shown)) {
+        text += fmt::format("  {}\n", printable(entryLine(entry)));
     }
     if (shown < std::ssize(group)) {
         text +=
             fmt::format("  ... and {} more; --json lists them all\n", std::ssize(group) - shown);
     }
-    return text + fmt::format("  {} {}\n", styled("hint:", Style::Heading, stream), info.hint);
+    return text + fmt::format("  {} {}\n", styled("hint:", Style::Heading, stream),
+                              boost::replace_all_copy(std::string(info.hint), "\n", "\n        "));
 }
 
 } // namespace
@@ -138,15 +138,27 @@ std::string stepsText(const ConvertReport& report) {
     return text;
 }
 
+std::string entryLine(const ReportEntry& entry) {
+    const auto& [first, nodes] = entry;
+    if (nodes.empty()) {
+        return first.message;
+    }
+    const auto shown = std::span(nodes).first(std::min(nodes.size(), kShownNodes));
+    const std::size_t others = nodes.size() - shown.size();
+    return fmt::format("{} '{}'{}: {}", first.origin.op, fmt::join(shown, "', '"),
+                       others > 0 ? fmt::format(" and {} more", others) : "", first.message);
+}
+
 std::string diagnosticsText(const ConvertReport& report, std::FILE* stream) {
-    const std::vector<Diagnostic> entries = report.diagnostics.sorted();
+    const std::vector<ReportEntry> entries = entriesOf(report);
     std::string text;
-    for (auto first = entries.begin(); first != entries.end();) {
-        const auto last = std::find_if(first, entries.end(), [&](const Diagnostic& entry) {
-            return entry.reason != first->reason;
+    for (auto begin = entries.begin(); begin != entries.end();) {
+        const Reason reason = begin->first.reason;
+        const auto end = std::find_if(begin, entries.end(), [&](const ReportEntry& entry) {
+            return entry.first.reason != reason;
         });
-        text += groupText({first, last}, report.meaningOf(first->reason), stream);
-        first = last;
+        text += groupText({begin, end}, report.meaningOf(reason), stream);
+        begin = end;
     }
     return text + (report.rewriteLimit ? rewriteLimitLine(*report.rewriteLimit) : "");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/cli/command.h"
-#include "apps/library/convert.h"
+#include "apps/library/report/entries.h"
 
 namespace circlet::cli {
 
@@ -16,5 +16,8 @@ std::string omissionText(std::size_t count);
 
 /// The time of each step, and under it the rules that fired.
 std::string stepsText(const ConvertReport& report);
+
+/// The nodes, if there are any, and the message. It is not yet printable.
+std::string entryLine(const ReportEntry& entry);
 
 } // namespace circlet::cli

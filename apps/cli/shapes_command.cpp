@@ -2,6 +2,7 @@
 #include "apps/cli/report_json.h"
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
+#include "apps/library/hints/hints.h"
 #include "apps/library/shapes/shapes.h"
 
 #include <boost/algorithm/string/replace.hpp>
@@ -123,7 +124,8 @@ ExitCode printShapes(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
     options.input = line.operands(1, "one model").front();
     const ShapeReport report = inferModelShapes(options);
-    const ConvertReport verdict{.diagnostics = report.diagnostics};
+    ConvertReport verdict{.diagnostics = report.diagnostics};
+    verdict.hints = hintsFor(options, verdict);
 
     std::cerr << diagnosticsText(verdict);
     if (line.has("json")) {
@@ -148,8 +150,9 @@ ExitCode printShapes(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runShapes(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, printShapes);
+Command shapesCommand() {
+    return {"shapes", "Print every tensor's shape, in terms of the inputs' sizes", kSyntax,
+            printShapes};
 }
 
 } // namespace circlet::cli

@@ -68,8 +68,9 @@ ExitCode handOver(const CommandLine& line) {
 
 } // namespace
 
-ExitCode runVerify(const Arguments& arguments) {
-    return runCommand(kSyntax, arguments, handOver);
+Command verifyCommand() {
+    return {"verify", "Compare a converted file on its runtime with the ONNX model", kSyntax,
+            handOver};
 }
 
 } // namespace circlet::cli

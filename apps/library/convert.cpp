@@ -1,8 +1,10 @@
 #include "apps/library/convert.h"
 
+#include "apps/library/hints/hints.h"
 #include "apps/library/options/option_record.h"
 #include "apps/library/options/weight_options.h"
 #include "apps/library/profile/profile_file.h"
+#include "apps/library/report/node_costs.h"
 #include "backend/package.h"
 #include "backend/writer.h"
 #include "ir/ops/structure.h"
@@ -84,6 +86,9 @@ public:
     PartialConversion runTo(std::string_view step) && {
         return reporting([&] {
             Module module = transform(passesUpTo(step));
+            if (goal_ == Goal::Verdict) {
+                report_.costs = nodeCostsOf(module, target());
+            }
             if (goal_ != Goal::Graph && report_.converted()) {
                 finish(module);
             }
@@ -213,7 +218,7 @@ private:
         frontend::ImportOptions import = options_.import;
         import.leastInputSize = target().leastInputSize;
         import.unroll = import.unroll || (target().unrollsLoops && !options_.keepLoops);
-        import.describesNodes = goal_ == Goal::Verdict || !options_.profile.empty();
+        import.describesNodes |= goal_ == Goal::Verdict || !options_.profile.empty();
         frontend::ImportedModel model;
         statistics_.record("import", [&] {
             model = frontend::importModel(options_.input, import, report_.diagnostics);
@@ -291,13 +296,22 @@ private:
     passes::WeightLog weightLog_;
 };
 
+ConvertReport reportOn(const ConvertOptions& options, Goal goal) {
+    ConvertReport report = Conversion(options, goal).runTo(passes::pipeline().back().name).report;
+    report.hints = hintsFor(options, report);
+    return report;
+}
+
 } // namespace
 
 ReasonInfo ConvertReport::meaningOf(Reason reason) const {
     ReasonInfo info = describe(reason);
     if (refusedLosses.contains(reason)) {
         info.severity = Severity::Refusal;
-        info.hint = "Accept this loss with --allow and its code, or convert without --strict.";
+        info.hint = "Convert without --strict.";
+    }
+    if (const auto own = hints.find(reason); own != hints.end()) {
+        info.hint = own->second.text;
     }
     return info;
 }
@@ -321,11 +335,11 @@ void addCurrentException(Diagnostics& diagnostics) {
 }
 
 ConvertReport convert(const ConvertOptions& options) {
-    return Conversion(options, Goal::File).runTo(passes::pipeline().back().name).report;
+    return reportOn(options, Goal::File);
 }
 
 ConvertReport check(const ConvertOptions& options) {
-    return Conversion(options, Goal::Verdict).runTo(passes::pipeline().back().name).report;
+    return reportOn(options, Goal::Verdict);
 }
 
 PartialConversion convertUpTo(std::string_view step, const ConvertOptions& options) {

@@ -97,7 +97,7 @@ Target tfLiteTarget(std::string_view name, const Format& format) {
     addComposites(target);
     addReductions(target);
     addLayers(target);
-    target.support({If, While}, anything());
+    target.support({If, While, Custom}, anything());
     return target;
 }
 

@@ -42,6 +42,7 @@ Importers sortedImporters() {
              randomImporters,        recurrentImporters, reductionImporters, resizeImporters,
              gridSampleImporters,    scatterImporters,   selectionImporters, sequenceImporters,
              shapeImporters,         signalImporters,    slicingImporters,   trigonometryImporters,
+             codeBookImporters,      retiredImporters,
          }) {
         rows = concatenated(std::move(rows), family());
     }

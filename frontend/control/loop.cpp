@@ -1,7 +1,7 @@
 #include "frontend/control/loop.h"
 
+#include "frontend/control/regions.h"
 #include "frontend/control/row_collector.h"
-#include "frontend/control/sequence.h"
 #include "frontend/control/trip_count.h"
 #include "frontend/graph/graph_importer.h"
 #include "ir/build/control_flow.h"
@@ -17,16 +17,6 @@ constexpr std::int64_t kMaxUnrolled = 1 << 16;
 
 bool isAlways(const std::optional<Expr>& condition, bool value) {
     return condition ? condition->uniformValue() == static_cast<double>(value) : value;
-}
-
-/// Builds into a region that is thrown away, to learn what the building gives.
-void preview(Builder& b, const Types& parameters, const std::function<void(const Exprs&)>& build) {
-    Values captures;
-    OpenRegion scratch(b.graph(), captures, parameters);
-    b.within(scratch, [&] {
-        build(b[scratch.parameters()]);
-        return Exprs{};
-    });
 }
 
 std::vector<RowType> rowTypesOf(const Iteration& iteration, const GraphImporter& b,
@@ -98,36 +88,12 @@ LoopResults skip(GraphImporter& b, const Loop& loop) {
     return results;
 }
 
-/// The initial values, with a stack for each list whose length the body changes.
-Data withGrowingListsStacked(Builder& b, const Loop& loop) {
-    Data initial = loop.initial;
-    if (std::ranges::none_of(initial, &Datum::isSequence)) {
-        return initial;
-    }
-    std::vector<std::optional<Type>> elementTypes(initial.size());
-    preview(b, {{DType::I32, {}}}, [&](const Exprs& index) {
-        const Data next = loop.body(index.front(), initial).carried;
-        for (std::size_t slot = 0; slot < initial.size(); ++slot) {
-            if (initial[slot].isSequence() && !haveSameStructure(initial[slot], next[slot])) {
-                const auto known = initial[slot].sequence().elementType();
-                elementTypes[slot] = known ? known : next[slot].sequence().elementType();
-            }
-        }
-    });
-    for (std::size_t slot = 0; slot < initial.size(); ++slot) {
-        if (const auto& element = elementTypes[slot]) {
-            initial[slot] = initial[slot].sequence().stacked(b, *element);
-        }
-    }
-    return initial;
-}
-
 /// A loop as a While whose state is: the index, whether to go on if that can vary, the carried
 /// tensors, and the state of each collector.
 class WhileLoop {
 public:
-    WhileLoop(GraphImporter& b, const Loop& loop)
-        : b_(b), loop_(loop), initial_(withGrowingListsStacked(b, loop)) {}
+    WhileLoop(GraphImporter& b, const Loop& loop, StackTypes& stacks)
+        : b_(b), loop_(loop), stacks_(stacks), initial_(stacks.first(loop.initial)) {}
 
     LoopResults build() {
         planCollectors();
@@ -228,11 +194,8 @@ private:
     State iterate(const State& now) {
         const Iteration iteration = loop_.body(now.index, now.carried);
         note(iteration);
-        if (!std::ranges::equal(now.carried, iteration.carried, haveSameStructure)) {
-            fail(Reason::UnsupportedType,
-                 "a sequence or an optional changes its structure in a loop of run-time length");
-        }
-        State next{.index = now.index + 1, .carried = iteration.carried};
+        State next{.index = now.index + 1,
+                   .carried = stacks_.second(iteration.carried, now.carried)};
         if (now.goesOn) {
             next.goesOn = orTrue(iteration.goesOn);
         }
@@ -252,6 +215,7 @@ private:
 
     GraphImporter& b_;
     const Loop& loop_;
+    StackTypes& stacks_;
     Data initial_;
     int firstInnerSymbol_ = 0;
     bool bodyAlwaysGoesOn_ = false;
@@ -260,20 +224,37 @@ private:
     std::vector<RowCollector> collectors_;
 };
 
+LoopResults buildWhileLoop(GraphImporter& b, const Loop& loop) {
+    const NodeBudget::Repetition toPlanAndToBuild(b.budget(), 2);
+    StackTypes stacks(b);
+    while (true) {
+        try {
+            return WhileLoop(b, loop, stacks).build();
+        } catch (const StackTypes::Widened&) {
+            continue;
+        }
+    }
+}
+
 } // namespace
 
 LoopResults buildLoop(OnnxNode& node, const Loop& loop) {
-    if (loop.count == 0 || isAlways(loop.starts, false)) {
-        return skip(node.importer(), loop);
-    }
+    const bool neverRuns = loop.count == 0 || isAlways(loop.starts, false);
     const bool carriesStructure = !std::ranges::all_of(loop.initial, &Datum::isTensor);
-    if (node.unrolls() || carriesStructure || loop.count == 1) {
+    if (!neverRuns && (node.unrolls() || carriesStructure || loop.count == 1)) {
         if (auto results = unroll(node.importer(), loop)) {
             return *std::move(results);
         }
     }
-    const NodeBudget::Repetition toPlanAndToBuild(node.importer().budget(), 2);
-    return WhileLoop(node.importer(), loop).build();
+    try {
+        return neverRuns ? skip(node.importer(), loop) : buildWhileLoop(node.importer(), loop);
+    } catch (const EmptySequence&) {
+        // The body cannot run even once, which is valid if the loop never starts.
+        if (node.outputCount() > std::ssize(loop.initial)) {
+            fail(Reason::UnknownRank, "its rows come from a sequence that is always empty");
+        }
+        return {.carried = loop.initial};
+    }
 }
 
 } // namespace circlet::frontend

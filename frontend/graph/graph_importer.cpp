@@ -1,11 +1,12 @@
 #include "frontend/graph/graph_importer.h"
 
 #include "frontend/catalog/importers.h"
+#include "frontend/control/sequence.h"
+#include "frontend/graph/custom_operator.h"
 #include "frontend/graph/module_paths.h"
 #include "frontend/graph/node_order.h"
 #include "frontend/graph/standard_functions.h"
 #include "frontend/interface/input_types.h"
-#include "frontend/interface/onnx_types.h"
 #include "ir/algorithms/sort.h"
 #include "ir/analysis/value_range.h"
 
@@ -29,6 +30,10 @@ std::int64_t opsetOf(const onnx::NodeProto& node, const NameScope& scope) {
     const std::string_view domain = canonicalDomain(node.domain());
     const auto found = scope.opsets.find(domain);
     if (found == scope.opsets.end()) {
+        // onnxruntime's tools add its operators without their domain, which it then assumes.
+        if (const auto newest = newestOpset(domain); newest && !domain.empty()) {
+            return *newest;
+        }
         fail(Reason::MalformedModel, "the model imports no opset of the domain '{}'",
              domain.empty() ? "ai.onnx" : domain);
     }
@@ -59,7 +64,8 @@ bool isIndependentOfTypes(Reason reason) {
     return reason == Reason::UnknownOperator || reason == Reason::UnsupportedOpset ||
            reason == Reason::UnsupportedAttribute || reason == Reason::UnsupportedInput ||
            reason == Reason::UnsupportedOutput || reason == Reason::MalformedModel ||
-           reason == Reason::BadExternalData || reason == Reason::NeedsConstant;
+           reason == Reason::BadExternalData || reason == Reason::NeedsConstant ||
+           reason == Reason::UndeclaredResult || reason == Reason::BadFunctions;
 }
 
 bool isGuessed(const Datum& datum) {
@@ -71,30 +77,12 @@ bool isGuessed(const Datum& datum) {
     return made && made->guessed;
 }
 
-std::optional<Type> declaredType(const std::string& name, const NameScope& scope, Builder& b) {
-    const auto found = scope.declaredTypes.find(name);
-    if (found == scope.declaredTypes.end() || !found->second->tensor_type().has_shape()) {
-        return std::nullopt;
-    }
-    const auto& declared = found->second->tensor_type();
-    try {
-        Type type{toDType(declared.elem_type())};
-        for (const auto& dim : declared.shape().dim()) {
-            type.shape.push_back(dim.dim_value() > 0 ? Dim(dim.dim_value())
-                                                     : b.freshSymbol({1, limits::kDim}));
-        }
-        return type;
-    } catch (const Error&) {
-        return std::nullopt;
-    }
-}
-
 } // namespace
 
 GraphImporter::GraphImporter(ModelFile& file, const ImportOptions& options, NodeSink& sink,
                              Diagnostics& diagnostics)
     : Builder(sink), main_(sink), file_(file), options_(options), diagnostics_(diagnostics),
-      functions_(file.model()) {}
+      functions_(file.model(), options.functions) {}
 
 Expr GraphImporter::truePositionsOf(const Expr& mask) {
     if (&graph() != &main_) {
@@ -104,6 +92,23 @@ Expr GraphImporter::truePositionsOf(const Expr& mask) {
     return known != truePositions_.end()
                ? known->second
                : truePositions_.emplace(mask, truePositions(mask)).first->second;
+}
+
+bool GraphImporter::caseOf(const Condition& condition, const Error& refusal) {
+    if (const auto holds = assumptions_.of(condition)) {
+        return *holds;
+    }
+    if (origin()->guessed) {
+        throw Error(refusal);
+    }
+    throw OpenCondition{condition, refusal};
+}
+
+void GraphImporter::relyOn(const Condition& condition, bool holds) {
+    assumptions_.fixed.emplace_back(condition, holds);
+    if (const Dim* test = std::get_if<Dim>(&condition); test && &graph() == &main_) {
+        premises_.push_back(holds ? *test : 1 - *test);
+    }
 }
 
 Dim GraphImporter::freshSymbol(Interval bounds) {
@@ -163,7 +168,11 @@ Data GraphImporter::importGraph(const onnx::GraphProto& graph, const Data& argum
         const bool guessed = origin() ? origin()->guessed : isGuessed(arguments[position]);
         scope.define(inputs[position]->name(), {arguments[position], guessed});
     }
-    importNodes(nodesOf(graph), scope);
+    std::vector<std::string_view> names;
+    for (const auto& output : graph.output()) {
+        names.emplace_back(output.name());
+    }
+    importNodes(nodesOf(graph), names, scope);
 
     Data outputs;
     for (const auto& output : graph.output()) {
@@ -176,7 +185,8 @@ Data GraphImporter::importGraph(const onnx::GraphProto& graph, const Data& argum
     return outputs;
 }
 
-void GraphImporter::importNodes(Nodes nodes, NameScope& scope) {
+void GraphImporter::importNodes(Nodes nodes, const std::vector<std::string_view>& outputs,
+                                NameScope& scope) {
     const OriginPtr outer = origin();
     const boost::scope::scope_exit restore([&] {
         --nesting_;
@@ -187,18 +197,25 @@ void GraphImporter::importNodes(Nodes nodes, NameScope& scope) {
             Error(Reason::LimitExceeded,
                   fmt::format("subgraphs and functions nest more than {} deep", limits::kNesting))};
     }
-    for (const onnx::NodeProto* node : inDependencyOrder(nodes)) {
+    const auto import = [&](const onnx::NodeProto& node, NameScope& within, const Error* refusal) {
         budget_.spend(1);
-        const OriginPtr source = originOf(*node, scope);
-        const bool isDescribed = options_.describesNodes && !scope.expanding;
+        const OriginPtr source = originOf(node, within);
+        const bool isDescribed = options_.describesNodes && !within.expanding;
         if (isDescribed) {
-            sourceNodes_.enter(*node, *source, outer);
+            sourceNodes_.enter(node, *source, outer);
         }
         setOrigin(source);
-        importNode(*node, scope);
+        importNode(node, within, refusal);
         if (isDescribed) {
-            describeNode(*node, *source, scope);
+            describeNode(node, *source, within);
         }
+    };
+    RankCases cases(*this, scope, import);
+    for (const onnx::NodeProto* node : inDependencyOrder(nodes)) {
+        cases.add(*node);
+    }
+    for (const std::string_view output : outputs) {
+        cases.require(output, nesting_ > 1);
     }
 }
 
@@ -229,7 +246,24 @@ void GraphImporter::describeNode(const onnx::NodeProto& node, const Origin& sour
                           scope);
 }
 
-void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope) {
+/// Within a handler: throws if the error is for a node around this one to answer.
+void GraphImporter::passOnUnlessReported(const Error& error, const NameScope& scope) {
+    if (dynamic_cast<const EmptySequence*>(&error) && &graph() != &main_) {
+        throw;
+    }
+    const GraphView* trial = assumptions_.trial;
+    // A region may never run, so what is invalid there does not rule out the case.
+    if (trial && trial != &graph() && error.reason() == Reason::InvalidNode) {
+        fail(Reason::UnknownRank, "for one of the ranks that a tensor may have, {}", error.what());
+    }
+    // Of an op that is being expanded, the user knows only the op.
+    if (trial || scope.expanding) {
+        throw;
+    }
+}
+
+void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope,
+                               const Error* refusal) {
     const OriginPtr source = origin();
     const int guessesBefore = guesses_;
     OnnxNode::Inputs inputs;
@@ -237,6 +271,9 @@ void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope) {
     try {
         for (const std::string& name : node.input()) {
             inputs.push_back(name.empty() ? std::nullopt : valueOf(scope.lookUp(name)));
+        }
+        if (refusal) {
+            throw Error(*refusal);
         }
         outputs = translate(node, inputs, scope);
         outputs.resize(node.output_size());
@@ -247,9 +284,7 @@ void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope) {
             }
         }
     } catch (const Error& error) {
-        if (scope.expanding) { // The user knows only the op that is being expanded.
-            throw;
-        }
+        passOnUnlessReported(error, scope);
         // A guess within one of its subgraphs may be what the node stumbled on.
         const bool restsOnGuess = source->guessed || guesses_ > guessesBefore;
         const bool isCertain = !restsOnGuess || isIndependentOfTypes(error.reason());
@@ -270,7 +305,13 @@ void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope) {
 OnnxNode::Inputs GraphImporter::translate(const onnx::NodeProto& node,
                                           const OnnxNode::Inputs& inputs, const NameScope& scope) {
     const std::string_view domain = canonicalDomain(node.domain());
+    const std::string name = qualifiedName(domain, node.op_type());
+    if (options_.custom.contains(name) && !scope.expanding) {
+        const Exprs results = importCustom(withOwnAttributes(node, scope), inputs, scope, *this);
+        return {results.begin(), results.end()};
+    }
     if (const onnx::FunctionProto* own = functions_.calledBy(node)) {
+        functions_.requireAttributesDeclared(node);
         if (std::ranges::find(callStack_, own) != callStack_.end()) {
             throw Abandon{Error(Reason::MalformedModel,
                                 fmt::format("the function '{}' calls itself", node.op_type()))};
@@ -296,8 +337,8 @@ OnnxNode::Inputs GraphImporter::translate(const onnx::NodeProto& node,
         return call(*function, standalone, inputs, {.opsets = scope.opsets, .expanding = origin()});
     }
     const std::string_view advice = limitsOf(domain, node.op_type());
-    fail(Reason::UnknownOperator, "circlet cannot convert {}{}{} of opset {}{}{}", domain,
-         domain.empty() ? "" : ".", node.op_type(), opset, advice.empty() ? "" : ". ", advice);
+    fail(Reason::UnknownOperator, "circlet cannot convert {} of opset {}{}{}", name, opset,
+         advice.empty() ? "" : ". ", advice);
 }
 
 OnnxNode::Inputs GraphImporter::call(const onnx::FunctionProto& function,
@@ -321,7 +362,7 @@ OnnxNode::Inputs GraphImporter::call(const onnx::FunctionProto& function,
 
     callStack_.push_back(&function);
     const boost::scope::scope_exit leave([this] { callStack_.pop_back(); });
-    importNodes(nodesOf(function), scope);
+    importNodes(nodesOf(function), {function.output().begin(), function.output().end()}, scope);
 
     OnnxNode::Inputs outputs;
     for (const std::string& name : function.output()) {
@@ -342,15 +383,22 @@ void GraphImporter::leavePlaceholder(const onnx::NodeProto& node, const OnnxNode
     const Type guess =
         placeholder.inputs.empty() ? Type{} : graph().type(placeholder.inputs.front());
     Origin source = *origin();
+    std::vector<bool> isDeclared;
     for (const std::string& name : node.output()) {
         const auto declared = declaredType(name, scope, *this);
+        isDeclared.push_back(declared.has_value());
         placeholder.results.push_back(declared.value_or(guess));
         source.guessed = source.guessed || !declared;
         guesses_ += declared ? 0 : 1;
     }
     setOrigin(std::make_shared<const Origin>(source));
     const Exprs results = addAll(placeholder);
+    // What reads the sizes of its results is no operator of the model, and must not be judged.
+    setOrigin(std::make_shared<const Origin>(Origin{.guessed = true}));
     for (int position = 0; position < node.output_size(); ++position) {
+        if (isDeclared[position]) {
+            bindDeclaredSizes(results[position]);
+        }
         scope.define(node.output(position), {results[position], source.guessed});
     }
 }

@@ -5,6 +5,7 @@
 #include "frontend/graph/node_budget.h"
 #include "frontend/graph/onnx_node.h"
 #include "frontend/graph/own_functions.h"
+#include "frontend/graph/rank_cases.h"
 #include "frontend/graph/source_nodes.h"
 #include "frontend/import.h"
 #include "ir/symbolic/symbol.h"
@@ -39,10 +40,19 @@ public:
     /// As circlet::truePositions. In the main graph, equal masks share one search and one symbol.
     Expr truePositionsOf(const Expr& mask);
 
+    Assumptions& assumptions() { return assumptions_; }
+    /// Whether the condition holds in the case that is being imported; see RankCases.
+    bool caseOf(const Condition& condition, const Error& refusal);
+    /// Fixes the condition for the rest of the graph, which is invalid otherwise.
+    void relyOn(const Condition& condition, bool holds);
+    /// See ImportedModel.
+    const Dims& premises() const { return premises_; }
+
 private:
     Data importGraph(const onnx::GraphProto& graph, const Data& arguments, NameScope scope);
-    void importNodes(Nodes nodes, NameScope& scope);
-    void importNode(const onnx::NodeProto& node, NameScope& scope);
+    void importNodes(Nodes nodes, const std::vector<std::string_view>& outputs, NameScope& scope);
+    void importNode(const onnx::NodeProto& node, NameScope& scope, const Error* refusal);
+    void passOnUnlessReported(const Error& error, const NameScope& scope);
     void describeNode(const onnx::NodeProto& node, const Origin& source, const NameScope& scope);
     OnnxNode::Inputs translate(const onnx::NodeProto& node, const OnnxNode::Inputs& inputs,
                                const NameScope& scope);
@@ -59,6 +69,8 @@ private:
     const ImportOptions& options_;
     Diagnostics& diagnostics_;
     OwnFunctions functions_;
+    Assumptions assumptions_;
+    Dims premises_;
     std::vector<const onnx::FunctionProto*> callStack_;
     SourceNodes sourceNodes_;
     int nesting_ = 0;

@@ -1,6 +1,8 @@
 #include "frontend/graph/own_functions.h"
 
+#include "frontend/file/function_file.h"
 #include "frontend/graph/name_scope.h"
+#include "ir/support/error.h"
 #include "ir/support/limits.h"
 
 #include <onnx/onnx_pb.h>
@@ -9,10 +11,32 @@
 
 namespace circlet::frontend {
 
-OwnFunctions::OwnFunctions(const onnx::ModelProto& model) {
-    for (const onnx::FunctionProto& function : model.functions()) {
+OwnFunctions::OwnFunctions(const onnx::ModelProto& model,
+                           const std::vector<std::filesystem::path>& files) {
+    for (const std::filesystem::path& file : files) {
+        std::ranges::move(readFunctions(file), std::back_inserter(users_));
+    }
+    const auto add = [&](const onnx::FunctionProto& function) {
         functions_[{canonicalDomain(function.domain()), function.name(), function.overload()}] =
             &function;
+    };
+    std::ranges::for_each(model.functions(), add);
+    std::ranges::for_each(users_, add);
+}
+
+OwnFunctions::~OwnFunctions() = default;
+
+void OwnFunctions::requireAttributesDeclared(const onnx::NodeProto& node) const {
+    const onnx::FunctionProto* called = calledBy(node);
+    if (std::ranges::none_of(users_, [&](const auto& function) { return &function == called; })) {
+        return;
+    }
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+        const std::string& name = attribute.name();
+        if (std::ranges::count(called->attribute(), name) == 0 &&
+            std::ranges::count(called->attribute_proto(), name, &onnx::AttributeProto::name) == 0) {
+            fail(Reason::BadFunctions, "the function that defines it has no attribute '{}'", name);
+        }
     }
 }
 

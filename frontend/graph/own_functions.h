@@ -3,6 +3,7 @@
 #include "frontend/graph/node_order.h"
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <tuple>
@@ -14,13 +15,18 @@ class ModelProto;
 
 namespace circlet::frontend {
 
-/// The functions that a model defines itself.
+/// The functions that a model defines itself, and those in the user's files, which win.
 class OwnFunctions {
 public:
-    explicit OwnFunctions(const onnx::ModelProto& model);
+    OwnFunctions(const onnx::ModelProto& model, const std::vector<std::filesystem::path>& files);
+    OwnFunctions(const OwnFunctions&) = delete;
+    OwnFunctions& operator=(const OwnFunctions&) = delete;
+    ~OwnFunctions();
 
     /// Null if the node calls none of them.
     const onnx::FunctionProto* calledBy(const onnx::NodeProto& node) const;
+    /// Refuses a node that has an attribute which the user's function for it does not declare.
+    void requireAttributesDeclared(const onnx::NodeProto& node) const;
 
     /// The number of nodes once all calls are expanded, or any number past the limit.
     std::int64_t expandedSize(Nodes nodes, int depth = 0);
@@ -29,6 +35,7 @@ private:
     /// The domain, the name and the overload.
     using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
 
+    std::vector<onnx::FunctionProto> users_;
     std::map<Key, const onnx::FunctionProto*> functions_;
     std::map<const onnx::FunctionProto*, std::int64_t> sizes_;
 };

@@ -58,7 +58,9 @@ void SourceNodes::enter(const onnx::NodeProto& node, const Origin& origin, const
     }
     const auto [place, isNew] = byPlace_.try_emplace({parent, &node}, nodes_.size());
     if (isNew) {
-        nodes_.push_back({.origin = origin, .parent = parent});
+        nodes_.push_back({.origin = origin,
+                          .parent = parent,
+                          .domain = std::string(canonicalDomain(node.domain()))});
     }
     nodes_[place->second].positions.push_back(origin.position);
     byPosition_[origin.position] = place->second;

@@ -224,7 +224,7 @@ void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& optio
     std::map<std::string, Dim> symbols;
     for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
         inputs.emplace_back(input->name());
-        for (const DeclaredDim& dim : dimsOf(*input, options)) {
+        for (const DeclaredDim& dim : concatenated(declaredDims(*input), dimsOf(*input, options))) {
             if (const auto* name = std::get_if<std::string>(&dim)) {
                 symbols.try_emplace(*name);
                 formulaIn(*name).value_or(0).collectSymbols(symbols);

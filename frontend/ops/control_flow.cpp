@@ -3,7 +3,8 @@
 
 #include "frontend/catalog/importers.h"
 #include "frontend/control/loop.h"
-#include "frontend/control/sequence.h"
+#include "frontend/control/regions.h"
+#include "frontend/graph/graph_importer.h"
 
 #include <algorithm>
 
@@ -18,22 +19,25 @@ Results importIf(OnnxNode& node) {
     // With a known condition, only one branch is read.
     node.ignore("then_branch");
     node.ignore("else_branch");
-    std::optional<Data> structure;
-    const auto branch = [&](std::string_view name) {
-        const Data results = node.subgraphOfData(name, {});
+    const auto branch = [&](bool holds) {
+        const std::string_view name = holds ? "then_branch" : "else_branch";
+        Data results = node.subgraphOfData(name, {});
         require(std::ssize(results) == node.outputCount(), "{} gives {} outputs, not {}", name,
                 results.size(), node.outputCount());
-        if (structure && !std::ranges::equal(*structure, results, haveSameStructure)) {
-            fail(Reason::UnsupportedType,
-                 "the branches give sequences or optionals of different structure");
-        }
-        structure = results;
-        return flatten(results);
+        return results;
     };
-    const Exprs tensors = buildIf(
-        node.input(0), [&] { return branch("then_branch"); },
-        [&] { return branch("else_branch"); });
-    return unflatten(structure.value_or(Data{}), tensors);
+    GraphImporter& b = node.importer();
+    const Expr test = node.input(0);
+    const auto known = test.contents();
+    const Condition condition = known && known->size() == 1 ? Condition(known->front()) : test;
+    if (const auto holds = b.assumptions().of(condition)) {
+        return branch(*holds);
+    }
+    try {
+        return buildBranches(b, test, branch);
+    } catch (const RanksDiffer& error) {
+        return branch(b.caseOf(condition, error));
+    }
 }
 
 /// Splits a body's outputs, from `first` on, into the carried values and the rows.
@@ -182,7 +186,7 @@ Results importBatchedScan(OnnxNode& node) {
 Importers controlFlowImporters() {
     return {
         limited({"If", 1, importIf},
-                "Both branches give the same ranks, and sequences of the same length."),
+                "Where the branches' ranks differ, later operators must fix the rank."),
         limited({"Loop", 1, importLoop}, "A carried tensor keeps its rank."),
         {"Scan", 8, importBatchedScan},
         {"Scan", 9, importScan},

@@ -1,6 +1,9 @@
-// Matrix products and determinants.
+// Matrix products, determinants and inverses.
 #include "frontend/catalog/importers.h"
+#include "frontend/graph/graph_importer.h"
 #include "frontend/ops/indexing/flat_indices.h"
+#include "frontend/ops/precision.h"
+#include "frontend/ops/quantized/quantization.h"
 #include "ir/build/control_flow.h"
 
 #include <cmath>
@@ -47,19 +50,34 @@ Results importGroupedMatMul(OnnxNode& node) {
     return bias ? products + gather(*bias, groups, 0) : products;
 }
 
-/// One step of Gaussian elimination on [batch, row, column]. Rows are not swapped: `unused` is 1
-/// for those that have not held a pivot yet, and the pivot's place among them gives the sign.
+Expr sumOfRows(const Expr& x) {
+    return reduce(ReduceKind::Sum, x, {1});
+}
+
+/// For each matrix, the unused row in which the column is greatest in magnitude.
+Expr pivotRows(const Expr& column, const Expr& unused) {
+    const Expr merits = where(equal(unused, 1), abs(column), -1);
+    return unsqueeze(
+        column.builder().add(ArgReduceOp{.input = merits, .axis = 1, .dtype = DType::I32}), 1);
+}
+
+/// As [batch, row, column].
+Expr squareMatrices(const Expr& x) {
+    require(x.rank() >= 2 && !provablyDifferent(x.dim(-2), x.dim(-1)),
+            "expected square matrices, not {}", x.type());
+    return mergeLeading(x, x.rank() - 2);
+}
+
+/// One step of Gaussian elimination. Rows are not swapped: `unused` is 1 for those that have not
+/// held a pivot yet, and the pivot's place among them gives the sign.
 Exprs eliminateColumn(const Expr& index, const Exprs& state) {
     const Expr& matrices = state[0];
     const Expr& unused = state[1];
     const Expr& determinants = state[2];
     Builder& b = matrices.builder();
-    const auto sumOfRows = [](const Expr& x) { return reduce(ReduceKind::Sum, x, {1}); };
 
     const Expr column = gather(matrices, reshape(index, {1}), 2);
-    const Expr merits = where(equal(unused, 1), abs(column), -1);
-    const Expr best =
-        unsqueeze(b.add(ArgReduceOp{.input = merits, .axis = 1, .dtype = DType::I32}), 1);
+    const Expr best = pivotRows(column, unused);
     const Expr rows = positionsAlong(b, matrices.shape(), 1);
     const Expr isPivot = cast(equal(rows, best), matrices.dtype());
     const Expr pivots = sumOfRows(column * isPivot);
@@ -73,14 +91,48 @@ Exprs eliminateColumn(const Expr& index, const Exprs& state) {
 
 Results importDet(OnnxNode& node) {
     const Expr x = node.input(0);
-    require(x.rank() >= 2 && !provablyDifferent(x.dim(-2), x.dim(-1)),
-            "expected square matrices, not {}", x.type());
     Builder& b = node.builder();
-    const Expr matrices = mergeLeading(x, x.rank() - 2);
+    const Expr matrices = squareMatrices(x);
     const Exprs initial{matrices, filled(b, x.dtype(), withElement(matrices.shape(), 2, 1), 1),
                         filled(b, x.dtype(), {matrices.dim(0), 1, 1}, 1)};
     return reshape(buildFor(x.dim(-1), initial, eliminateColumn).back(),
                    subrange(x.shape(), 0, x.rank() - 2));
+}
+
+/// One step of Gauss-Jordan elimination, again without swaps.
+Exprs clearColumn(const Expr& index, const Exprs& state) {
+    const Expr& matrices = state[0];
+    const Expr& unused = state[1];
+    const Expr column = gather(matrices, reshape(index, {1}), 2);
+    const Expr rows = positionsAlong(matrices.builder(), matrices.shape(), 1);
+    const Expr isPivot = cast(equal(rows, pivotRows(column, unused)), matrices.dtype());
+    const Expr scaled = sumOfRows(matrices * isPivot) / sumOfRows(column * isPivot);
+    return {(matrices - column * scaled) * (1 - isPivot) + scaled * isPivot, unused - isPivot};
+}
+
+Results importInverse(OnnxNode& node) {
+    // Cameras and poses, the usual operands, are small enough to need no loop.
+    constexpr std::int64_t kMaxUnrolled = 4;
+    const Expr x = node.input(0);
+    Builder& b = node.builder();
+    const Expr matrices = squareMatrices(widened(x));
+    const Shape& shape = matrices.shape();
+    const Dim& size = shape[2];
+    const Expr identity =
+        cast(equal(positionsAlong(b, shape, 1), positionsAlong(b, shape, 2)), matrices.dtype());
+    Exprs state{concat({matrices, broadcastTo(identity, shape)}, 2),
+                filled(b, matrices.dtype(), withElement(shape, 2, 1), 1)};
+    if (size.isStatic() && (size.value() <= kMaxUnrolled || node.unrolls())) {
+        node.importer().budget().spend(size.value());
+        for (std::int64_t index = 0; index < size.value(); ++index) {
+            state = clearColumn(b.size(DType::I32, index), state);
+        }
+    } else {
+        state = buildFor(size, state, clearColumn);
+    }
+    // The left half is now a permutation, whose transpose puts the right half's rows in order.
+    const Expr order = moveAxis(slice(state.front(), 2, 0, size), 1, 2);
+    return cast(reshape(matmul(order, slice(state.front(), 2, size, size)), x.shape()), x.dtype());
 }
 
 } // namespace
@@ -91,6 +143,7 @@ Importers matrixImporters() {
         layer({"Gemm", 1, importGemm}),
         limited(layer({"Gemm", 29, importGemm}), "On integers, alpha and beta must be whole."),
         {"GroupedMatMul", 29, importGroupedMatMul},
+        {"Inverse", 1, importInverse, kMicrosoftDomain},
         layer({"MatMul", 1, importMatMul}),
     };
 }

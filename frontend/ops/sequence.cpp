@@ -4,6 +4,9 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/control/loop.h"
 #include "frontend/graph/graph_importer.h"
+#include "ir/analysis/value_range.h"
+#include "ir/build/control_flow.h"
+#include "ir/ops/sizes.h"
 
 #include <algorithm>
 #include <utility>
@@ -55,40 +58,16 @@ Results importSequenceErase(OnnxNode& node) {
     return Data{sequenceInput(node, 0).erasing(positionInput(node, 1, -1))};
 }
 
-/// The sizes of the parts that SplitToSequence makes of an axis.
-Dims partSizes(OnnxNode& node, const Dim& total) {
-    if (node.hasInput(1) && node.input(1).rank() > 0) {
-        return node.sizesInput(1);
-    }
-    const Dim part = node.hasInput(1) ? node.sizesInput(1, {1, limits::kDim}).front() : 1;
-    require(!provablyLess(part, 1), "the size of a part must be positive");
-    const Dim count = ceilDiv(total, part);
-    if (!count.isStatic()) {
-        fail(Reason::DynamicShape, "the number of parts, {}, is not known at conversion", count);
-    }
-    node.importer().budget().spend(count.value());
-    Dims sizes(count.value(), part);
-    if (!sizes.empty()) {
-        sizes.back() = total - part * (count - 1);
-    }
-    return sizes;
+/// The one value of all elements, where the ops that lead to them show it.
+std::optional<std::int64_t> commonValue(const Expr& x) {
+    const auto [lo, hi] = valueRange(x);
+    return lo == hi ? std::optional(lo) : std::nullopt;
 }
 
-Results importSplitToSequence(OnnxNode& node) {
-    const Expr x = node.input(0);
-    const int axis = node.axis("axis", x.rank(), 0);
-    const bool isSliced =
-        !node.hasInput(1) || (node.input(1).rank() == 0 && node.input(1).uniformValue() == 1);
-    // ONNX's text lets any split override keepdims, but PyTorch's unbind gives a split of 1.
-    const bool dropsAxis = !node.flag("keepdims", true) && isSliced;
-    if (isSliced && !x.dim(axis).isStatic()) {
-        const Expr rows = moveAxis(x, axis, 0);
-        return Data{Sequence::ofRows(dropsAxis ? rows : unsqueeze(rows, axis + 1))};
-    }
-
+Sequence listOfParts(const Expr& x, int axis, const Dims& sizes, bool dropsAxis) {
     Exprs parts;
     Dim begin = 0;
-    for (const Dim& size : partSizes(node, x.dim(axis))) {
+    for (const Dim& size : sizes) {
         require(!provablyLess(size, 0), "the size of a part is negative");
         const Expr part = slice(x, axis, begin, size);
         parts.push_back(dropsAxis ? squeeze(part, axis) : part);
@@ -96,30 +75,67 @@ Results importSplitToSequence(OnnxNode& node) {
     }
     require(!provablyDifferent(begin, x.dim(axis)), "the parts add up to {}, not {}", begin,
             x.dim(axis));
-    return Data{Sequence(std::move(parts))};
+    return Sequence(std::move(parts));
+}
+
+Sequence equalParts(const Expr& x, int axis, const Dim& count, const Dim& size, bool dropsAxis) {
+    Shape shape = withElement(x.shape(), axis, size);
+    shape.insert(shape.begin() + axis, count);
+    const Expr rows = moveAxis(reshape(x, shape), axis, 0);
+    return Sequence::ofRows(dropsAxis ? squeeze(rows, axis + 1) : rows);
+}
+
+/// Into parts of the sizes that the second input lists.
+Sequence splitBySizes(OnnxNode& node, const Expr& x, int axis) {
+    const Expr sizes = node.input(1);
+    require(sizes.rank() == 1, "the sizes must be a vector");
+    const Dim& count = sizes.dim(0);
+    if (sizes.constant() || (count.isStatic() && count.value() <= ShapeExprOp::kMaxElements)) {
+        return listOfParts(x, axis, node.sizesInput(1), false);
+    }
+    if (const auto size = commonValue(sizes)) {
+        return equalParts(x, axis, count, *size, false);
+    }
+    const Expr narrow = cast(sizes, DType::I32);
+    const Expr orOne = concat({narrow, node.builder().integers(DType::I32, {1})}, 0);
+    return Sequence::ofSplit(x, axis, narrow,
+                             bindSize(reduce(ReduceKind::Max, orOne, {0}), {1, limits::kDim}));
+}
+
+/// Into parts of one size, but for the last, which may be smaller.
+Sequence splitIntoChunks(OnnxNode& node, const Expr& x, int axis, bool keepsAxis) {
+    const Dim size = node.hasInput(1) ? node.sizesInput(1, {1, limits::kDim}).front() : 1;
+    require(!provablyLess(size, 1), "the size of a part must be positive");
+    // ONNX's text lets any split override keepdims, but PyTorch's unbind gives a split of 1.
+    const bool dropsAxis = !keepsAxis && size == 1;
+    const Dim& total = x.dim(axis);
+    const Dim count = ceilDiv(total, size);
+    if (count.isStatic()) {
+        node.importer().budget().spend(count.value());
+        Dims sizes(count.value(), size);
+        if (!sizes.empty()) {
+            sizes.back() = total - size * (count - 1);
+        }
+        return listOfParts(x, axis, sizes, dropsAxis);
+    }
+    if (const auto whole = divideExactly(total, size)) {
+        return equalParts(x, axis, *whole, size, dropsAxis);
+    }
+    const Expr starts = iota(node.builder(), DType::I32, count) * size;
+    return Sequence::ofSplit(x, axis, minimum(total - starts, size), min(size, total));
+}
+
+Results importSplitToSequence(OnnxNode& node) {
+    const Expr x = node.input(0);
+    const int axis = node.axis("axis", x.rank(), 0);
+    const bool keepsAxis = node.flag("keepdims", true);
+    const bool listsSizes = node.hasInput(1) && node.input(1).rank() > 0;
+    return Data{listsSizes ? splitBySizes(node, x, axis)
+                           : splitIntoChunks(node, x, axis, keepsAxis)};
 }
 
 Results importConcatFromSequence(OnnxNode& node) {
-    const Sequence sequence = sequenceInput(node, 0);
-    const bool addsAxis = node.flag("new_axis");
-    const auto element = sequence.elementType();
-    if (!element) {
-        fail(Reason::InvalidNode, "the sequence is empty");
-    }
-    const int axis = node.axis("axis", element->rank() + (addsAxis ? 1 : 0));
-    if (sequence.isList()) {
-        Exprs parts;
-        for (const Expr& part : sequence.elements()) {
-            parts.push_back(addsAxis ? unsqueeze(part, axis) : part);
-        }
-        return concat(parts, axis);
-    }
-    const Expr stacked = moveAxis(sequence.rows(), 0, axis);
-    if (addsAxis) {
-        return stacked;
-    }
-    return reshape(stacked,
-                   withElement(element->shape, axis, sequence.length() * element->shape[axis]));
+    return sequenceInput(node, 0).concatenation(node.integer("axis"), node.flag("new_axis"));
 }
 
 Results importSequenceMap(OnnxNode& node) {
@@ -128,33 +144,39 @@ Results importSequenceMap(OnnxNode& node) {
     for (int position = 0; position < node.inputCount(); ++position) {
         inputs.push_back(node.datumInput(position));
     }
-    const auto mapElement = [&](const Expr& index, const Data& /*carried*/) {
+    const auto mapElement = [&](const Expr& index) {
         Exprs arguments;
         for (const Datum& input : inputs) {
             arguments.push_back(input.isTensor() ? input.tensor() : input.sequence().at(index));
         }
-        const Exprs outputs = node.subgraph("body", arguments);
+        Exprs outputs = node.subgraph("body", arguments);
         require(std::ssize(outputs) == node.outputCount(), "the body gives {} outputs, not {}",
                 outputs.size(), node.outputCount());
-        return Iteration{.rows = outputs};
+        return outputs;
     };
 
-    Data results;
+    node.ignore("body"); // An empty sequence never reads it.
     if (!length.isStatic()) {
-        for (const Expr& rows : buildLoop(node, {.count = length, .body = mapElement}).stacks) {
-            results.emplace_back(Sequence::ofRows(rows));
-        }
-        return results;
+        const auto append = [&](const Expr& index, const Data& sofar) {
+            Iteration iteration;
+            for (const Expr& output : mapElement(index)) {
+                const Sequence& results = sofar[iteration.carried.size()].sequence();
+                iteration.carried.emplace_back(results.inserting(results.length(), output));
+            }
+            return iteration;
+        };
+        const Data empty(node.outputCount(), Sequence(Exprs{}));
+        return buildLoop(node, {.count = length, .initial = empty, .body = append}).carried;
     }
-    // The elements of a list may differ in shape, so each gets a copy of the body.
-    node.ignore("body");
+    // The elements of a list may differ in rank, so each gets a copy of the body.
     std::vector<Exprs> lists(node.outputCount());
     for (std::int64_t index = 0; index < length.value(); ++index) {
-        const Exprs outputs = mapElement(node.builder().size(DType::I32, index), {}).rows;
+        const Exprs outputs = mapElement(node.builder().size(DType::I32, index));
         for (std::size_t output = 0; output < lists.size(); ++output) {
             lists[output].push_back(outputs[output]);
         }
     }
+    Data results;
     for (Exprs& list : lists) {
         results.emplace_back(Sequence(std::move(list)));
     }
@@ -187,15 +209,14 @@ Importers sequenceImporters() {
         {"OptionalGetElement", 15, importOptionalGetElement},
         {"OptionalHasElement", 15, importOptionalHasElement},
         limited({"SequenceAt", 11, importSequenceAt},
-                "With a run-time position, all elements need one shape."),
+                "With a run-time position, all elements need one rank."),
         {"SequenceConstruct", 11, importSequenceConstruct},
         {"SequenceEmpty", 11, importSequenceEmpty},
         {"SequenceErase", 11, importSequenceErase},
         {"SequenceInsert", 11, importSequenceInsert},
         {"SequenceLength", 11, importSequenceLength},
         {"SequenceMap", 17, importSequenceMap},
-        limited({"SplitToSequence", 11, importSplitToSequence},
-                "The number of parts must be known at conversion."),
+        {"SplitToSequence", 11, importSplitToSequence},
     };
 }
 

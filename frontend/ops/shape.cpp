@@ -1,9 +1,12 @@
 // Ops that read shapes, or rearrange and repeat all of a tensor.
 #include "frontend/catalog/importers.h"
+#include "frontend/graph/graph_importer.h"
 #include "frontend/graph/sizes.h"
 #include "ir/build/control_flow.h"
 #include "ir/ops/composite.h"
 #include "ir/symbolic/emptiness.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -104,17 +107,22 @@ Axes normalizedAxes(Ints axes, int rank) {
     return axes;
 }
 
+bool isOneInThisCase(OnnxNode& node, const Dim& size) {
+    if (size == 1 || provablyDifferent(size, 1)) {
+        return size == 1;
+    }
+    const std::string message =
+        fmt::format("no axes are named, so the result's rank depends on whether {} is 1", size);
+    return node.importer().caseOf(isEqual(size, 1), Error(Reason::DynamicShape, message));
+}
+
 Results importSqueeze(OnnxNode& node) {
     const Expr x = node.input(0);
     const Axes named = normalizedAxes(node.listOperand("axes", 1, 13).value_or(Ints{}), x.rank());
     Shape shape;
     for (int axis = 0; axis < x.rank(); ++axis) {
         const Dim& size = x.dim(axis);
-        if (named.empty() && size != 1 && !provablyDifferent(size, 1)) {
-            fail(Reason::DynamicShape,
-                 "no axes are named, so the result's rank depends on whether {} is 1", size);
-        }
-        if (named.empty() ? size != 1 : !named.contains(axis)) {
+        if (named.empty() ? !isOneInThisCase(node, size) : !named.contains(axis)) {
             shape.push_back(size);
         }
     }

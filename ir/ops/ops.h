@@ -29,6 +29,7 @@
     X(ConvTransposeOp) \
     X(CopyOp) \
     X(CumSumOp) \
+    X(CustomOp) \
     X(DenseOp) \
     X(DepthToSpaceOp) \
     X(DequantizeOp) \

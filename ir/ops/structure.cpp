@@ -16,6 +16,10 @@ Types PlaceholderOp::infer(InferContext& /*context*/) const {
     return results;
 }
 
+Types CustomOp::infer(InferContext& /*context*/) const {
+    return results;
+}
+
 Type CopyOp::infer(InferContext& context) const {
     return context.type(input);
 }

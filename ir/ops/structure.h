@@ -33,6 +33,18 @@ struct PlaceholderOp {
 };
 BOOST_DESCRIBE_STRUCT(PlaceholderOp, (), (inputs, results))
 
+/// An operator whose kernel the application registers. It may keep state, so it is pinned.
+struct CustomOp {
+    Values inputs;
+    std::string name;
+    Constant options; ///< Bytes that only the kernel reads.
+    Types results;
+
+    static constexpr OpTraits traits{.name = "custom", .pinned = true};
+    Types infer(InferContext& context) const;
+};
+BOOST_DESCRIBE_STRUCT(CustomOp, (), (inputs, name, options, results))
+
 /// The same value in a tensor of its own, which is never a constant.
 struct CopyOp {
     Value input;

@@ -9,10 +9,9 @@ namespace {
 using enum Reason;
 using enum Severity;
 
-constexpr std::string_view kFixSizes =
-    "Fix the dynamic sizes with --dim NAME=N or --shape INPUT=DIMS.";
-constexpr std::string_view kReplaceOp =
-    "Replace the operator in the source model, or cut it off and run it in the application.";
+// No hint of a refusal names a flag that may not help: the library tries those on the model first.
+constexpr std::string_view kFixSizes = "Give this part static sizes in the source model.";
+constexpr std::string_view kReplaceOp = "Replace the operator in the source model.";
 
 // Scripts match on the codes: a released code never changes.
 constexpr auto kReasons = std::to_array<ReasonInfo>({
@@ -30,6 +29,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "Mend that line of the profile. 'circlet profile npu' prints an example."},
     {BadManifest, Invalid, "bad-manifest",
      "Mend that line; 'circlet batch --help' shows a manifest."},
+    {BadFunctions, Invalid, "bad-functions",
+     "Mend the file; 'circlet explain bad-functions' shows an example."},
 
     {UnknownOperator, Refusal, "unknown-operator", kReplaceOp},
     {UnsupportedOpset, Refusal, "unsupported-opset", "Export the model with an older opset."},
@@ -43,7 +44,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {NeedsConstant, Refusal, "needs-constant",
      "Store that operand in the model as an initializer."},
     {UnknownRank, Refusal, "unknown-rank",
-     "Give input shapes with --shape INPUT=DIMS, and keep each tensor's rank fixed."},
+     "Export the model with a known, fixed rank for each tensor."},
+    {UndeclaredResult, Refusal, "undeclared-result",
+     "Add the result's element type and shape to the model's value_info."},
     {LimitExceeded, Refusal, "limit-exceeded", "Make the model smaller, or split it."},
 
     {NoKernel, Refusal, "no-kernel", kReplaceOp},
@@ -67,17 +70,14 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {FileTooLarge, Refusal, "file-too-large",
      "Compress the weights with --weights, or split the model into parts under 2 GiB."},
     {WeightRange, Refusal, "weight-range", "Convert without --weights."},
-    {KernelLimit, Refusal, "kernel-limit",
-     "Bound the dynamic sizes with --dim NAME=LO..HI, or split the operator in the source model."},
+    {KernelLimit, Refusal, "kernel-limit", "Split the operator in the source model."},
     {FloatOperator, Refusal, "float-operator",
-     "Quantise the operator's operands and result in the source model, cut it off with --inputs or "
-     "--outputs, or convert without --full-integer."},
+     "Quantise the operator's operands and result in the source model, or convert without "
+     "--full-integer."},
     {NeedsNarrowing, Refusal, "narrowed-type",
-     "Compute this part in float32 or int32 in the source model. If that type holds your values "
-     "well enough, convert with --allow narrowed-type."},
+     "Compute this part in float32 or int32 in the source model."},
     {NeedsFixedDraws, Refusal, "seeded-random",
-     "Add an input that seeds the draws with --seed-input NAME, or accept the same draws on every "
-     "run with --allow seeded-random."},
+     "Make the random numbers an input of the source model."},
     {InternalError, Refusal, "internal-error",
      "This is a fault in circlet. Please report it, with the model if you can."},
 

@@ -68,6 +68,8 @@ enum class Reason : std::uint8_t {
     NoCalibration,
     LeftToHost,
     DisabledWorkaround,
+    BadFunctions,
+    UndeclaredResult,
 };
 
 struct ReasonInfo {

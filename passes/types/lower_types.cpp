@@ -112,6 +112,22 @@ private:
         }
     }
 
+    /// The application's kernel is written for the model's types.
+    void reportCustom(const Node& node, const Graph& graph) const {
+        Types types = node.types;
+        for (const Value operand : node.op.operands()) {
+            types.push_back(graph.type(operand));
+        }
+        for (const Type& type : types) {
+            if (lowered(type) != type.dtype) {
+                context_.diagnostics.add(Reason::KernelType,
+                                         fmt::format("{} cannot pass {} to a custom operator",
+                                                     context_.target.name, type.dtype),
+                                         node.origin);
+            }
+        }
+    }
+
     /// Warns of what will change; false if nothing will.
     bool report(const Graph& graph) const {
         const auto reportInterface = [&](std::string_view role, const std::string& name,
@@ -136,6 +152,9 @@ private:
                 changes = changes || !std::ranges::all_of(node.types, [&](const Type& type) {
                               return lowered(type) == type.dtype;
                           });
+                if (node.op.is<CustomOp>()) {
+                    reportCustom(node, part);
+                }
             }
             if (lowers(DType::F64)) {
                 reportDoubles(part);

@@ -136,6 +136,22 @@ def test_the_manual_and_the_wheels_tag_state_the_oldest_glibc(archive, wheel_fil
     assert f"glibc 2.{minor} or newer" in (ROOT / "docs/install.md").read_text()
 
 
+def assert_completions_below(prefix):
+    for shell, path in {
+        "bash": "bash-completion/completions/circlet",
+        "fish": "fish/vendor_completions.d/circlet.fish",
+        "zsh": "zsh/site-functions/_circlet",
+    }.items():
+        script = run(BUILD / "bin/circlet", "completions", shell)
+        assert (prefix / "share" / path).read_text() == script
+        assert run_as_user(prefix / "bin/circlet", "completions", shell) == script
+
+
+def test_the_archive_has_every_command_and_its_completions(archive):
+    assert_completions_below(archive)
+    assert "exit code 1" in run_as_user(archive / "bin/circlet", "explain", "no-kernel")
+
+
 def test_the_archive_converts(archive, model, expected, tmp_path):
     run_as_user(archive / "bin/circlet", "convert", model, "-o", tmp_path / "out.circle")
     assert (tmp_path / "out.circle").read_bytes() == expected
@@ -151,6 +167,7 @@ def test_the_wheel_converts_and_with_its_extra_verifies(wheel_file, model, expec
     install = [sys.executable, "-m", "pip", "--python", scripts / "python", "install"]
 
     run(*install, wheel_file)
+    assert_completions_below(tmp_path / "venv")
     run_as_user(scripts / "circlet", "convert", model, "-o", tmp_path / "command.circle")
     call = "import circlet, sys; circlet.convert(*sys.argv[1:])"
     run_as_user(scripts / "python", "-c", call, model, tmp_path / "call.circle")

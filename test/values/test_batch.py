@@ -260,3 +260,21 @@ def test_names_stay_text(tmp_path):
     for case in ElementTree.parse(tmp_path / "junit.xml").iter("testcase"):
         (failure,) = case
         assert "<b>&amp;]]>" in failure.text and len(failure) == 0
+
+
+def test_annotations_for_github(zoo):
+    save(zoo / "zoo/c,100%/model.onnx", "local.Odd")
+    onnx.save(hostile_model("Unheard"), zoo / "zoo/d.onnx")
+    flags = ["zoo", "--format", "github", "--golden", "golden"]
+    printed = batch(zoo, *flags, exit_code=1).stdout
+    assert_inert(printed)
+    *annotations, totals = printed.splitlines()
+    assert totals.endswith("2 changed, 2 refused")
+    assert [line.split("::")[1] for line in annotations] == [
+        "error file=zoo/a/model.onnx,title=a/model.circle [changed]",
+        "error file=zoo/b/model.onnx,title=b/model.circle [changed]",
+        "error file=zoo/c%2C100%25/model.onnx,title=c%2C100%25/model.circle [unknown-operator]",
+        "error file=zoo/d.onnx,title=d.circle [unknown-operator]",
+    ]
+    assert "::Odd '/third/op': circlet cannot convert local.Odd of opset 1%0Ahint: " in printed
+    batch(zoo, *flags, "--json", exit_code=2)

@@ -85,7 +85,8 @@ def test_every_blocker_is_listed_with_its_node_and_a_hint():
             z = ReduceSum <keepdims = 0> (wide)
         }""")
     )
-    found = {(entry["node"], entry["code"]) for entry in conversion.report["blockers"]}
+    blockers = conversion.report["blockers"]
+    found = {(node, entry["code"]) for entry in blockers for node in entry["nodes"] or [None]}
     assert found >= {
         ("first", "unknown-operator"),
         ("second", "unsupported-attribute"),

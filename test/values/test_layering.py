@@ -7,7 +7,7 @@ from harness.converter import ROOT
 
 MAY_INCLUDE = {
     "ir": {"ir", "tbb"},
-    "frontend": {"frontend", "ir", "onnx", "google"},
+    "frontend": {"frontend", "ir", "onnx", "google", "flatbuffers"},
     "checkers": {"checkers", "ir"},
     "passes": {"passes", "checkers", "ir"},
     "backend": {"backend", "checkers", "ir", "flatbuffers"},

@@ -12,7 +12,6 @@ from harness import (
     check_text,
     convert,
     random_array,
-    refusal,
     run_reference,
     text_model,
 )
@@ -129,14 +128,13 @@ def test_a_decoders_layers_may_have_caches_of_different_lengths(rng):
     check(model, feed)
 
 
-def test_a_sequence_that_the_run_indexes_needs_one_shape(rng):
+def test_a_sequence_that_the_run_indexes_keeps_each_elements_size(rng):
     model = text_model("""g (float[n, 3] a, float[n, 3] b, int64 i) => (y) {
         both = SequenceConstruct(a, b)
         y = SequenceAt(both, i)
     }""")
-    assert refusal(model).codes() == ["dynamic-shape"]
-    [feed] = feeds_of(rng, ((2, 3), (2, 3)))
-    check(model, feed | {"i": np.array(1)}, flags=["--dim", "n=2"])
+    [feed] = feeds_of(rng, ((2, 3), (4, 3)))
+    check(model, feed | {"i": np.array(1)}, feed | {"i": np.array(0)})
 
 
 def test_names_of_results_are_not_trusted(rng):

@@ -117,7 +117,13 @@ private:
 
     void apply(const ModelOption& option, const toml::node& value, ConvertOptions& options) const {
         if (option.kind == ModelOption::Kind::Repeated) {
-            option.apply(wordsOf(value), options);
+            ModelOption::Values words = wordsOf(value);
+            if (option.valueName == "FILE") {
+                for (std::string& word : words) {
+                    word = (folder_ / pathOf(toml::value<std::string>(word))).string();
+                }
+            }
+            option.apply(words, options);
         } else if (option.valueName == "FILE") {
             // A bare word that is no file beside the manifest names one that circlet ships.
             const fs::path path = pathOf(value);

@@ -130,6 +130,9 @@ private:
         op.multiplyAdds = checkers::multiplyAddsOf(node, graph_, 1);
         if (node.origin) {
             op.scope = node.origin->modulePath;
+            op.origin = node.origin->op.empty()
+                            ? ""
+                            : fmt::format("{} '{}'", node.origin->op, node.origin->node);
         }
         for (const Value value : node.dependencies()) {
             op.inputs.push_back(operand(value, node, role));

@@ -52,13 +52,24 @@ void setLevel(const Words& values, ConvertOptions& options) {
     options.passes.optimize = level == "1";
 }
 
-void disableRules(const Words& values, ConvertOptions& options) {
+std::set<std::string_view> optionalRules() {
     std::set<std::string_view> known;
     for (const passes::ListedRule& listed : passes::allRules()) {
         if (listed.rule.isOptional()) {
             known.insert(listed.rule.name);
         }
     }
+    return known;
+}
+
+Words rulesToDisable() {
+    const std::set<std::string_view> rules = optionalRules();
+    const auto defects = std::views::keys(checkers::defectsByName());
+    return concatenated(Words(rules.begin(), rules.end()), Words(defects.begin(), defects.end()));
+}
+
+void disableRules(const Words& values, ConvertOptions& options) {
+    const std::set<std::string_view> known = optionalRules();
     for (const std::string& rule : values) {
         if (!known.contains(rule) && !checkers::defectsByName().contains(rule)) {
             fail(Reason::BadUsage,
@@ -99,6 +110,26 @@ void acceptLosses(const Words& values, ConvertOptions& options) {
     }
 }
 
+/// The file names a custom operator without its domain.
+void setCustom(const Words& values, ConvertOptions& options) {
+    constexpr std::string_view kStandardDomain = "ai.onnx";
+    std::map<std::string, std::string> byOp;
+    options.import.custom.clear();
+    for (const std::string& name : splitAtCommas(values)) {
+        const std::size_t dot = name.rfind('.');
+        const std::string op = dot == std::string::npos ? name : name.substr(dot + 1);
+        if (op.empty()) {
+            fail(Reason::BadUsage, "--custom takes DOMAIN.OP, not '{}'", name);
+        }
+        const std::string& canonical = name.substr(0, dot) == kStandardDomain ? op : name;
+        if (const auto& known = byOp.try_emplace(op, canonical).first->second; known != canonical) {
+            fail(Reason::BadUsage, "--custom: {} and {} would have one name in the file", known,
+                 name);
+        }
+        options.import.custom.insert(canonical);
+    }
+}
+
 void setSeedInput(const Words& values, ConvertOptions& options) {
     if (values.front().empty()) {
         fail(Reason::BadUsage, "--seed-input needs a name for the input");
@@ -122,19 +153,36 @@ Recorded recordMaskValue(const ConvertOptions& options) {
     return mask ? Words{fmt::to_string(*mask)} : Recorded();
 }
 
+Words targetNames() {
+    Words names;
+    for (const checkers::Target& target : checkers::allTargets()) {
+        names.emplace_back(target.name);
+    }
+    return names;
+}
+
+Words lossCodes() {
+    Words codes;
+    for (const Reason loss : allLosses()) {
+        codes.emplace_back(describe(loss).code);
+    }
+    return codes;
+}
+
 constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"target", Single, "NAME", "onert (the default), one or litert",
      [](const Words& values, ConvertOptions& options) {
          options.target = checkers::targetNamed(values.front()).name;
      },
-     [](const ConvertOptions& options) { return unless("", options.target); }},
+     [](const ConvertOptions& options) { return unless("", options.target); }, 0, targetNames},
     {"profile", Single, "FILE", "add an accelerator's limits: a TOML file, npu, micro or ethos-u",
      [](const Words& values, ConvertOptions& options) { options.profile = values.front(); },
-     recordProfile},
+     recordProfile, 0, shippedProfileNames},
     {"dim", Repeated, "NAME=N", "fix a dynamic dim, or bound it with NAME=LO..HI",
      [](const Words& values, ConvertOptions& options) { options.import.dims = parseDims(values); },
      [](const ConvertOptions& options) { return ifAny(dimArguments(options.import.dims)); }},
-    {"shape", Repeated, "INPUT=1x3x224x224", "fix an input's shape",
+    {"shape", Repeated, "INPUT=1x3x224x224",
+     "give an input's shape; a name, as in x=Nx4, is a dynamic dim",
      [](const Words& values, ConvertOptions& options) {
          options.import.shapes = parseShapes(values);
      },
@@ -145,6 +193,15 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"outputs", Repeated, "C,D", "make these tensors the outputs, and cut off the rest",
      [](const Words& values, ConvertOptions& options) { options.import.outputs = values; },
      [](const ConvertOptions& options) { return ifAny(options.import.outputs); }},
+    {"functions", Repeated, "FILE", "define operators by the ONNX functions in this file",
+     [](const Words& values, ConvertOptions& options) {
+         options.import.functions = {values.begin(), values.end()};
+     },
+     [](const ConvertOptions& options) {
+         return options.import.functions.empty() ? Recorded() : Words();
+     }},
+    {"custom", Repeated, "DOMAIN.OP", "leave this operator to a kernel that you register",
+     setCustom, [](const ConvertOptions& options) { return ifAny(options.import.custom); }},
     {"nhwc", Repeated, "NAME", "make an image input or output channels-last, or 'all' of them",
      [](const Words& values, ConvertOptions& options) {
          options.passes.channelsLast = {values.begin(), values.end()};
@@ -155,7 +212,8 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
      [](const Words& values, ConvertOptions& options) {
          options.passes.weights = weightFormatNamed(values.front());
      },
-     [](const ConvertOptions& options) { return unless("f32", nameOf(options.passes.weights)); }},
+     [](const ConvertOptions& options) { return unless("f32", nameOf(options.passes.weights)); }, 0,
+     weightFormatNames},
     {"full-integer", Switch, "", "quantise the inputs and outputs, and refuse any float operator",
      [](const Words&, ConvertOptions& options) { options.passes.fullInteger = true; },
      [](const ConvertOptions& options) {
@@ -172,17 +230,18 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"seed-input", Single, "NAME", "add an i32 input that seeds the random operators", setSeedInput,
      [](const ConvertOptions& options) { return unless("", options.passes.seedInput); }},
     {"allow", Repeated, "CODE", "accept a loss, such as narrowed-type or seeded-random",
-     acceptLosses, recordLosses},
+     acceptLosses, recordLosses, 0, lossCodes},
     {"strict", Switch, "", "refuse every change of a value or a type that --allow does not name",
      [](const Words&, ConvertOptions& options) { options.strict = true; }, nullptr},
     {"package", Switch, "", "write an nnpackage directory (default: MODEL.nnpackage)",
      [](const Words&, ConvertOptions& options) { options.package = true; }, nullptr},
     {"optimize", Single, "LEVEL", "0 does only what the target needs; the default is 1", setLevel,
      [](const ConvertOptions& options) { return unless("1", options.passes.optimize ? "1" : "0"); },
-     'O'},
+     'O', [] { return Words{"0", "1"}; }},
     {"disable", Repeated, "RULE", "switch a rewrite off; --stats names those that fire",
      disableRules,
-     [](const ConvertOptions& options) { return ifAny(options.passes.disabledRules); }},
+     [](const ConvertOptions& options) { return ifAny(options.passes.disabledRules); }, 0,
+     rulesToDisable},
     {"max-rewrites", Single, "N", "stop the optional rewrites after N, and name the last",
      limitRewrites, recordRewriteLimit},
     {"verify-each", Switch, "",

@@ -20,9 +20,6 @@ using namespace checkers;
 using Kind = Condition::Kind;
 using Words = std::vector<std::string>;
 
-const std::map<std::string_view, std::string_view> kShipped(kShippedProfiles.begin(),
-                                                            kShippedProfiles.end());
-
 const std::map<std::string, Kind> kCombinators{
     {"all", Kind::All},
     {"any", Kind::Any},
@@ -99,7 +96,7 @@ private:
             }
             return;
         }
-        const auto names = std::views::keys(kShipped);
+        const auto names = std::views::keys(kShippedProfiles);
         file_.requireWord(host.source(), "profile", file_.text(host),
                           Words(names.begin(), names.end()));
         const Profile processor = readProfile(file_.text(host));
@@ -263,7 +260,7 @@ private:
 Profile readProfile(const std::string& nameOrPath) {
     const std::filesystem::path path(nameOrPath);
     std::error_code unreadable;
-    const bool isName = kShipped.contains(nameOrPath) ||
+    const bool isName = kShippedProfiles.contains(nameOrPath) ||
                         (path == path.stem() && !std::filesystem::exists(path, unreadable));
     const TomlFile file = isName
                               ? TomlFile(nameOrPath, shippedProfile(nameOrPath), Reason::BadProfile)
@@ -272,15 +269,20 @@ Profile readProfile(const std::string& nameOrPath) {
 }
 
 bool isShippedProfile(std::string_view name) {
-    return kShipped.contains(name);
+    return kShippedProfiles.contains(name);
+}
+
+std::vector<std::string> shippedProfileNames() {
+    const auto names = std::views::keys(kShippedProfiles);
+    return {names.begin(), names.end()};
 }
 
 std::string_view shippedProfile(std::string_view name) {
-    if (!kShipped.contains(name)) {
+    if (!kShippedProfiles.contains(name)) {
         fail(Reason::BadUsage, "there is no profile '{}'; circlet ships {}", name,
-             fmt::join(std::views::keys(kShipped), ", "));
+             fmt::join(std::views::keys(kShippedProfiles), ", "));
     }
-    return kShipped.at(name);
+    return kShippedProfiles.at(name);
 }
 
 } // namespace circlet

@@ -1,5 +1,7 @@
 #include "apps/library/report/verdict_drawing.h"
 
+#include "apps/library/report/findings.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,31 +10,14 @@
 namespace circlet {
 namespace {
 
-/// From best to worst; a node takes the worst that applies.
-enum class Mark : std::uint8_t { Fine, Unchecked, Warned, Blocked };
-constexpr auto kColors = std::to_array<const char*>({"#cdeccd", "#e8e8e8", "#ffe3a3", "#f5a9a9"});
-
-struct Finding {
-    Mark mark = Mark::Fine;
-    std::set<std::string> codes;
-};
-
-std::map<int, Finding> findingsByPosition(const ConvertReport& report) {
-    std::map<int, Finding> findings;
-    for (const Diagnostic& entry : report.diagnostics.sorted()) {
-        const ReasonInfo info = report.meaningOf(entry.reason);
-        Finding& finding = findings[entry.origin.position];
-        finding.mark = std::max(finding.mark,
-                                info.severity == Severity::Warning ? Mark::Warned : Mark::Blocked);
-        finding.codes.emplace(info.code);
-    }
-    return findings;
-}
+/// By Page::Mark.
+constexpr auto kColors =
+    std::to_array<const char*>({"", "#cdeccd", "#e8e8e8", "#ffe3a3", "#f5a9a9"});
 
 class Painter {
 public:
     explicit Painter(const ConvertReport& report)
-        : nodes_(report.nodes), placement_(report.placement), findings_(findingsByPosition(report)),
+        : nodes_(report.nodes), findings_(findingsOf(report)), producers_(nodes_),
           drawn_(nodes_.size()) {}
 
     Drawing draw() && {
@@ -43,12 +28,9 @@ public:
     }
 
 private:
-    using Owner = std::optional<std::size_t>;
-
     void drawNode(std::size_t index) {
         const SourceNode& node = nodes_[index];
-        const Finding finding = findingOf(index);
-
+        const Finding& finding = findings_[index];
         if (finding.codes.empty() && std::ranges::all_of(node.outputs, &SourceTensor::isConstant)) {
             return;
         }
@@ -60,46 +42,23 @@ private:
         drawn_[index] = self;
         for (const SourceTensor& input : node.inputs) {
             if (!input.name.empty() && !input.isConstant) {
-                connect(input, node.parent, self);
+                connect(input, node, self);
             }
-        }
-        for (const SourceTensor& output : node.outputs) {
-            producers_[{node.parent, output.name}] = self;
         }
     }
 
-    Finding findingOf(std::size_t index) const {
-        const SourceNode& node = nodes_[index];
-        Finding all{node.origin.guessed ? Mark::Unchecked : Mark::Fine};
-        for (const int position : node.positions) {
-            if (const auto found = findings_.find(position); found != findings_.end()) {
-                all.mark = std::max(all.mark, found->second.mark);
-                all.codes.insert(found->second.codes.begin(), found->second.codes.end());
-            }
-        }
-        if (placement_) {
-            for (const checkers::Violation& violation : placement_->sourceOps[index].violations) {
-                all.codes.insert(violation.code);
-            }
-        }
-        return all;
-    }
-
-    void connect(const SourceTensor& input, Owner owner, std::size_t reader) {
-        Owner scope = owner;
-        while (scope && !producers_.contains({scope, input.name})) {
-            scope = nodes_[*scope].parent;
-        }
+    void connect(const SourceTensor& input, const SourceNode& node, std::size_t reader) {
         const std::string label = input.type ? toString(*input.type) : "";
-        if (const auto producer = producers_.find({scope, input.name});
-            producer != producers_.end()) {
-            drawing_.edges.push_back({producer->second, reader, label});
-        } else if (!owner) {
-            const std::size_t source = add({.label = input.name, .isEndpoint = true});
-            producers_[{owner, input.name}] = source;
-            drawing_.edges.push_back({source, reader, label});
-        } else if (drawn_[*owner]) { // An input of the subgraph or function.
-            drawing_.edges.push_back({*drawn_[*owner], reader, label, /*dashed=*/true});
+        const auto producer = producers_.of(input, node);
+        if (const auto source = producer ? drawn_[*producer] : std::nullopt) {
+            drawing_.edges.push_back({*source, reader, label});
+        } else if (!node.parent || inputs_.contains(input.name)) {
+            if (!inputs_.contains(input.name)) {
+                inputs_[input.name] = add({.label = input.name, .isEndpoint = true});
+            }
+            drawing_.edges.push_back({inputs_.at(input.name), reader, label});
+        } else if (const auto owner = drawn_[*node.parent]) { // An input of its subgraph.
+            drawing_.edges.push_back({*owner, reader, label, /*dashed=*/true});
         }
     }
 
@@ -109,10 +68,10 @@ private:
     }
 
     const std::vector<SourceNode>& nodes_;
-    const std::optional<passes::Placement>& placement_;
-    std::map<int, Finding> findings_;
+    std::vector<Finding> findings_;
+    Producers producers_;
     std::vector<std::optional<std::size_t>> drawn_; ///< For each source node.
-    std::map<std::pair<Owner, std::string>, std::size_t> producers_;
+    std::map<std::string, std::size_t> inputs_;     ///< Those of the model that are drawn.
     Drawing drawing_;
 };
 

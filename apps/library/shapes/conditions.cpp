@@ -194,6 +194,20 @@ public:
         add(fmt::format("{}{}", equationText(difference), fmt::join(exceptions, "")));
     }
 
+    /// `test` is 0 or 1.
+    void requireTrue(const Dim& test) {
+        if (!isAboutInputs(test)) {
+            return;
+        }
+        for (const Dim& symbol : std::views::values(symbolsIn(test))) {
+            if (const Dim isOne = isEqual(symbol, 1); test == isOne || test == 1 - isOne) {
+                add(fmt::format("{} {} 1", symbol, test == isOne ? "==" : "!="));
+                return;
+            }
+        }
+        add(fmt::format("{} == 1", test));
+    }
+
     /// `size` never falls as the inputs grow.
     void requirePositive(const Dim& size) {
         if (!isAboutInputs(size) || provablyLess(0, size)) {
@@ -286,7 +300,7 @@ void addNeedsOf(const Node& node, const Graph& graph, Conditions& conditions) {
 
 } // namespace
 
-std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved) {
+std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved, const Dims& premises) {
     // Empty inputs would add many special cases that tell nobody anything.
     Symbols symbols = passes::inputSymbolsOf(solved.graph);
     for (auto& [name, symbol] : symbols) {
@@ -297,6 +311,9 @@ std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved) {
     Conditions conditions(symbols);
     for (const auto& [name, value] : solved.replacements) {
         conditions.add(fmt::format("{} == {}", Dim::symbol(name, {}), value));
+    }
+    for (const Dim& premise : premises) {
+        conditions.requireTrue(premise.substitute(solved.replacements));
     }
     for (const auto& [lhs, rhs] : passes::impliedEqualities(graph)) {
         conditions.requireEqual(lhs, rhs);

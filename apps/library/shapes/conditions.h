@@ -5,7 +5,7 @@
 namespace circlet {
 
 /// What the sizes of inputs that are not empty must meet for the main graph to run, in Python's
-/// syntax: `height % 4 == 0`.
-std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved);
+/// syntax: `height % 4 == 0`. The premises are those of its import.
+std::vector<std::string> conditionsOf(const passes::SolvedGraph& solved, const Dims& premises);
 
 } // namespace circlet

@@ -74,7 +74,7 @@ void describe(frontend::ImportedModel model, ShapeReport& report) {
             SourceTensor{name, isKnown ? std::optional(solved.graph.type(value)) : std::nullopt}));
     }
     report.tensors = std::move(list).take();
-    report.conditions = conditionsOf(solved);
+    report.conditions = conditionsOf(solved, model.premises);
     report.program = sizeProgram(report.inputs, report.outputs);
 }
 

@@ -10,13 +10,16 @@ Dim = int | str
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """A blocker or a warning. `node` and `op` are None where no one node is at fault."""
+    """A blocker or a warning. `node` and `op` are None where no one node is at fault.
+    `nodes` lists all that share the cause, and `flags` are arguments that remove it."""
 
     code: str
     message: str
     hint: str
     node: str | None = None
     op: str | None = None
+    flags: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         place = f"{self.op} '{self.node}': " if self.op else ""
@@ -118,7 +121,15 @@ class Verification:
 
 def diagnostics_in(report: Report, key: str) -> tuple[Diagnostic, ...]:
     return tuple(
-        Diagnostic(entry["code"], entry["message"], entry["hint"], entry["node"], entry["op"])
+        Diagnostic(
+            entry["code"],
+            entry["message"],
+            entry["hint"],
+            entry["node"],
+            entry["op"],
+            tuple(entry["flags"]),
+            tuple(entry["nodes"]),
+        )
         for entry in report[key]
     )
 

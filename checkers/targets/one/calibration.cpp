@@ -46,7 +46,7 @@ Predicate never(Obstacle obstacle, std::string_view problem) {
 }
 
 void addInterpreterLimits(const Tool& t) {
-    t.require({Ceil, ReluN1To1, ReduceMin, ReduceAny, ArgMin, TopKV2, Range},
+    t.require({Ceil, ReluN1To1, ReduceMin, ReduceAny, ArgMin, TopKV2, Range, Custom},
               never(Obstacle::NoKernel, "has no kernel"));
     t.require({While}, never(Obstacle::NoKernel, "overruns its buffers"));
     t.require(

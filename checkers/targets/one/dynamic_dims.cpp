@@ -129,8 +129,7 @@ Predicate keepsDynamicDims(Test keeps) {
     return Predicate([keeps = std::move(keeps)](const Candidate& candidate) -> Predicate::Verdict {
         const std::set<std::string> names = dynamicDimsOf(candidate);
         if (names.contains("")) {
-            return lost(
-                "loses a size that depends on values, so cut the model before it with --outputs");
+            return lost("loses a size that depends on values");
         }
         if (names.empty() || (keeps && keeps(candidate))) {
             return std::nullopt;

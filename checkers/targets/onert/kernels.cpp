@@ -242,6 +242,8 @@ Target onertTarget(const Defects& defects) {
     addLayers(target);
     addIntegerKernelsOfOnert(target);
     target.support({If, While}, anything());
+    // onert keeps the shapes that the file gives a custom operator's results.
+    target.support({Custom}, staticShapes());
     addOnertDefects(target);
     addKernelLimits(target);
     addCompressedWeights(target);

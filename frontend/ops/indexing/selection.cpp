@@ -64,9 +64,7 @@ Results importTopK(OnnxNode& node) {
 Results importNonZero(OnnxNode& node) {
     const Expr x = node.input(0);
     const Expr found = node.importer().truePositionsOf(flatten(cast(x, DType::Bool)));
-    if (x.rank() == 0) {
-        return filled(node.builder(), DType::I64, {0, found.dim(0)}, 0);
-    }
+    // A scalar counts as a vector, as in onnxruntime. Paddle's suppression relies on that.
     Expr rest = unsqueeze(found, 0);
     Exprs coordinates;
     for (int axis = x.rank() - 1; axis > 0; --axis) {

@@ -13,13 +13,25 @@ namespace {
 /// Where a slice starts or ends on one axis: a size, or else a tensor of one element.
 using Bound = std::variant<Dim, Expr>;
 
+/// The number of axes that are sliced, if one of the lists shows it.
+std::optional<Dim> slicedAxisCount(OnnxNode& node) {
+    for (int position = 1; position < node.inputCount(); ++position) {
+        const auto list = node.optionalInput(position);
+        if (list && list->type().isStatic()) {
+            return list->type().elementCount();
+        }
+    }
+    return node.input(0).rank() == 1 ? std::optional<Dim>(1) : std::nullopt;
+}
+
 std::vector<Bound> sliceBounds(OnnxNode& node, std::string_view name, int position) {
-    if (node.opset() < 10) {
+    if (!node.hasInput(1) && node.opset() < 10) {
         const Dims bounds = toDims(node.integers(name));
         return {bounds.begin(), bounds.end()};
     }
-    const Expr bounds = node.input(position);
-    require(bounds.rank() == 1, "the bounds must be vectors");
+    const Expr given = node.input(position);
+    require(given.rank() == 1, "the bounds must be vectors");
+    const Expr bounds = reshape(given, {slicedAxisCount(node).value_or(given.dim(0))});
     std::vector<Bound> result;
     for (const auto& known : knownElements(bounds)) {
         result.push_back(known ? Bound(*known) : Bound(slice(bounds, 0, std::ssize(result), 1)));
@@ -60,7 +72,10 @@ Results importSlice(OnnxNode& node) {
     Expr x = node.input(0);
     const std::vector<Bound> starts = sliceBounds(node, "starts", 1);
     const std::vector<Bound> ends = sliceBounds(node, "ends", 2);
-    const Ints axes = node.listOperand("axes", 3, 10).value_or(range(0, std::ssize(starts)));
+    // DynamicSlice, a retired op, took inputs before Slice did.
+    const std::int64_t inputsSince = node.hasInput(1) ? 1 : 10;
+    const Ints axes =
+        node.listOperand("axes", 3, inputsSince).value_or(range(0, std::ssize(starts)));
     const Ints steps = node.listOperand("steps", 4, 10).value_or(Ints(starts.size(), 1));
     require(ends.size() == starts.size() && axes.size() == starts.size() &&
                 steps.size() == starts.size(),
@@ -183,6 +198,7 @@ Importers slicingImporters() {
     return {
         {"Concat", 1, importConcat},
         limited({"Pad", 2, importPad}, "The axes must be constants."),
+        {"DynamicSlice", 1, importSlice},
         limited({"Slice", 1, importSlice}, "The axes and steps must be constants."),
         {"Split", 2, importSplit},
     };

@@ -6,6 +6,8 @@
 
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 namespace circlet::frontend {
 namespace {
 
@@ -131,6 +133,23 @@ Results importLabelEncoder(OnnxNode& node) {
     return gather(table, squeeze(entry, -1), 0);
 }
 
+Results importZipMap(OnnxNode& node) {
+    std::vector<std::string> classes;
+    for (const std::string& name : node.texts("classlabels_strings", std::vector<std::string>{})) {
+        classes.push_back(fmt::format("'{}'", name));
+    }
+    for (const std::int64_t label : node.integers("classlabels_int64s", Ints{})) {
+        classes.push_back(std::to_string(label));
+    }
+    const Expr probabilities = asSamples(node.input(0));
+    require(!provablyDifferent(probabilities.dim(1), std::ssize(classes)),
+            "{} does not fit {} labels", probabilities.type(), classes.size());
+    node.warn(Reason::InterfaceType,
+              fmt::format("its maps become the rows of a tensor, with a column for each class: {}",
+                          fmt::join(classes, ", ")));
+    return probabilities;
+}
+
 } // namespace
 
 Importers mlImporters() {
@@ -145,9 +164,7 @@ Importers mlImporters() {
         limited({"OneHotEncoder", 1, importOneHotEncoder, kMlDomain},
                 "Integer categories only. An unknown one gives zeros."),
         {"Scaler", 1, importScaler, kMlDomain},
-        limited({"ZipMap", 1, nullptr, kMlDomain},
-                "Export without it: options=dict(zipmap=False) in skl2onnx, zipmap=False in "
-                "onnxmltools."),
+        limited({"ZipMap", 1, importZipMap, kMlDomain}, "It gives its tensor of probabilities."),
     };
     return concatenated(concatenated(own, linearModelImporters()),
                         concatenated(supportVectorImporters(), treeEnsembleImporters()));

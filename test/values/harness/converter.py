@@ -8,9 +8,12 @@ from pathlib import Path
 
 import onnx
 
+from .hints import follow_hints
+
 ROOT = Path(__file__).resolve().parents[3]
 CIRCLET = os.path.abspath(os.environ.get("CIRCLET", ROOT / "build/bin/circlet"))
 os.environ["CIRCLET"] = CIRCLET  # For the Python package.
+TOOLS = ROOT / "build/setups/tools/bin"  # See setups/tools.yml.
 SUFFIXES = {"litert": ".tflite"}
 
 
@@ -46,4 +49,10 @@ def convert(model, folder, target="onert", flags=()):
         "convert", source, "-o", path, "--target", target, "--json", "--verify-each", *flags
     )
     assert done.returncode in (0, 1, 2), f"circlet ended with {done.returncode}: {done.stderr}"
+    if done.returncode == 1:
+        follow_hints(
+            json.loads(done.stdout),
+            ["--target", target, *flags],
+            lambda hinted: run_circlet("check", source, "--json", *hinted),
+        )
     return Conversion(done.returncode, json.loads(done.stdout), done.stderr, path, target)

@@ -352,9 +352,9 @@ def test_shape_that_a_loop_and_a_reshape_both_read(rng):
 
 def test_a_refusal_within_a_branch_does_not_make_the_if_invalid():
     model = text_model("""
-        g (bool take, bool[n] a, bool[m] b, int64 i) => (y) {
+        g (bool take, bool[n] a, bool[m, 2] b, int64 i) => (y) {
             y = If(take) <
                 then_branch = t () => (u) { u = Identity(a) },
                 else_branch = e () => (v) { s = SequenceConstruct(a, b) v = SequenceAt(s, i) }>
         }""")
-    assert refusal(model).codes() == ["dynamic-shape"]
+    assert refusal(model).codes() == ["unknown-rank"]

@@ -65,16 +65,8 @@ def test_sequences(rng, name):
     check(model_with(GRAPHS[name]), *feeds)
 
 
-@pytest.mark.parametrize(
-    ("nodes", "code"),
-    [
-        ("y = SequenceConstruct(x, x)", "unsupported-type"),
-        ("s = SplitToSequence(x, two) y = SequenceAt(s, zero)", "dynamic-shape"),
-        ("s = SplitToSequence<axis = 1>(x, two) y = SequenceAt(s, k)", "dynamic-shape"),
-    ],
-)
-def test_unknown_structure_is_refused(nodes, code):
-    assert refusal(model_with(nodes)).codes() == [code]
+def test_a_sequence_is_no_output():
+    assert refusal(model_with("y = SequenceConstruct(x, x)")).codes() == ["unsupported-type"]
 
 
 def test_position_outside_a_list_is_invalid():

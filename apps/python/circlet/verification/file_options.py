@@ -14,6 +14,7 @@ from .trial import convert_into
 _UNASKED_LOSSES = ["narrowed-type", "seeded-random"]
 # Only --weights makes these types. The coarsest is first.
 _WEIGHT_TYPES = {"GGML_Q4_0": "q4_0", "GGML_Q8_0": "q8_0", "FLOAT16": "f16"}
+_FILES = ("functions", "profile")
 _BYTE_TYPES = ("INT8", "UINT8")
 
 
@@ -43,12 +44,12 @@ def options_of(file: ConvertedFile, model: Path, given: Flags, folder: Path) -> 
 
 
 def _usable(recorded: Flags) -> Flags:
-    """Leaves out the profile, if that was a file: the record holds no paths."""
+    """Leaves out the options that named files: the record holds no paths."""
     known = {option.name for option in executable.model_options()}
     if unknown := sorted(recorded.keys() - known):
         message = f"the file was converted with --{unknown[0]}, which this circlet does not have"
         raise invalid("unreadable-file", message, "Verify it with the circlet that wrote it.")
-    return {name: values for name, values in recorded.items() if values or name != "profile"}
+    return {name: values for name, values in recorded.items() if values or name not in _FILES}
 
 
 def _weight_format(file: ConvertedFile, model: Path, flags: Flags, folder: Path) -> str:

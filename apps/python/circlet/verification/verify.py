@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import onnx
-
 from .. import commands
 from ..errors import CircletError, invalid
 from ..options import Flags, with_values
@@ -25,6 +23,7 @@ from .converted import ConvertedFile
 from .data import Source
 from .file_options import options_of
 from .latency import best_milliseconds
+from .model_file import load_model
 from .reference import Reference
 from .runner import Runner
 from .trial import Bench, Finding, Subject, convert_into
@@ -118,7 +117,7 @@ def _subject(path: Path, flags: Flags) -> Subject:
         flags = with_values(flags, "nhwc", verdict.report["channels_last"])
         if verdict.ok and all(each.code != "compressed-weights" for each in verdict.warnings):
             weights = "f32"
-    model = onnx.load(path, "protobuf", load_external_data=False)
+    model = load_model(path, flags)
     return Subject(path, model, flags, shapes, weights)
 
 

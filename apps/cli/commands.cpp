@@ -1,0 +1,14 @@
+#include "apps/cli/command.h"
+
+namespace circlet::cli {
+
+std::vector<Command> allCommands() {
+    return {
+        convertCommand(),     checkCommand(),   explainCommand(), shapesCommand(),
+        opsCommand(),         profileCommand(), verifyCommand(),  dumpCommand(),
+        optCommand(),         diffCommand(),    batchCommand(),
+        completionsCommand(), // One a line, in the order of --help.
+    };
+}
+
+} // namespace circlet::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "apps/library/convert.h"
+
+namespace circlet {
+
+/// What hints need to know of a refused model, under the model's own names.
+struct Outline {
+    struct DynamicDim {
+        std::string name; ///< As --dim takes it.
+        bool isLeading = false;
+    };
+    struct Tensor {
+        std::string name;
+        std::optional<int> likelyRank;
+    };
+
+    bool hasUncheckedNodes = false;
+    std::vector<DynamicDim> dims;
+    std::vector<Tensor> untypedInputs;
+    std::set<std::string> unknownOperators; ///< As --custom takes them.
+    /// The results of the part that no blocker leads to, if any of it is left.
+    std::vector<std::string> beforeBlockers;
+    /// The results of blocked nodes that other nodes read, and those of them without a known type.
+    std::vector<std::string> afterBlockers;
+    std::vector<Tensor> untypedAfterBlockers;
+};
+
+/// The conversion must have described its nodes.
+Outline outlineOf(const PartialConversion& refused);
+
+} // namespace circlet

@@ -41,6 +41,9 @@ dependencies:
       - onnxruntime
       - tflite-micro
       - ethos-u-vela
+      - litert-lm-api
+      - litert-lm-builder
+      - tokenizers<1
       - pytest
       - pytest-xdist
       - selenium

@@ -53,13 +53,24 @@ bool needsOffsetForm(const CircleFile& file, std::uint64_t tableBytes) {
 } // namespace
 
 ModelWriter::ModelWriter(const Module& module, const checkers::Target& target)
-    : target_(target), names_(module) {}
+    : target_(target), hasSeveralEntries_(module.entries.size() > 1), names_(module) {}
 
 std::uint32_t ModelWriter::bufferFor(const Constant& data) {
     const auto [entry, isNew] =
         buffers_.try_emplace(data.digest(), static_cast<std::uint32_t>(buffers_.size() + 1));
     if (isNew) {
         file_.payloads.push_back({data, 0});
+    }
+    return entry->second;
+}
+
+flatbuffers::Offset<circle::Quantization> ModelWriter::rowScalesFor(const Constant& scales) {
+    const auto [entry, isNew] = rowScales_.try_emplace(scales.digest());
+    if (isNew) {
+        const std::vector<double> reals = scales.reals();
+        const std::vector<float> values(reals.begin(), reals.end());
+        const Ints zeroPoints(values.size(), 0);
+        entry->second = circle::CreateQuantizationDirect(out_, &values, &zeroPoints);
     }
     return entry->second;
 }
@@ -84,7 +95,7 @@ int ModelWriter::addSubgraph(
 }
 
 void ModelWriter::addSignature(const std::string& name, int subgraph, const Signature& signature) {
-    if (!target_.format.hasSignature) {
+    if (!target_.format.hasSignature && !hasSeveralEntries_) {
         return;
     }
     const auto mapsOf = [&](const Endpoints& endpoints) {

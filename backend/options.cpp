@@ -62,6 +62,14 @@ OptionsTable transposeConvOptions(Out& out, const ConvTransposeOp& op) {
                                       height(op.strides));
 }
 
+/// LiteRT's own kernel heeds the scale of each row only if it rounds its input asymmetrically.
+OptionsTable denseOptions(Out& out, const DenseOp& op, const Candidate& selected) {
+    const auto* packed = selected.graph.producer<PackedWeightOp>(op.weight);
+    return CreateFullyConnectedOptions(out, activationOf(op.activation),
+                                       selected.dataType().rank() > 2,
+                                       packed && packed->scales.size() > 0);
+}
+
 OptionsTable poolOptions(Out& out, const PoolOp& op) {
     return CreatePool2DOptions(out, paddingOf(op.padAfter), width(op.strides), height(op.strides),
                                width(op.size), height(op.size));
@@ -185,8 +193,7 @@ OptionsTable writeOptions(Out& out, const Candidate& selected, std::span<const i
     case Builtin::ResizeBilinear:
         return resizeOptions(out, *op.as<ResizeOp>());
     case Builtin::FullyConnected:
-        return CreateFullyConnectedOptions(out, activationOf(op.as<DenseOp>()->activation),
-                                           selected.dataType().rank() > 2);
+        return denseOptions(out, *op.as<DenseOp>(), selected);
     case Builtin::BatchMatMul:
         return circle::CreateBatchMatMulOptions(out, op.as<MatMulOp>()->transposeLhs,
                                                 op.as<MatMulOp>()->transposeRhs);

@@ -39,13 +39,19 @@ const Constant* storedData(const Op& op) {
     return constant ? &constant->value : nullptr;
 }
 
-/// The type of a tensor whose elements come in blocks.
-std::optional<circle::TensorType> blockTypeOf(const PackedWeightOp* encoded) {
-    if (!encoded || encoded->format == WeightFormat::F16) {
-        return std::nullopt;
+circle::TensorType packedTypeOf(WeightFormat format) {
+    switch (format) {
+    case WeightFormat::Int8:
+        return circle::TensorType::INT8;
+    case WeightFormat::Int4:
+        return circle::TensorType::INT4;
+    case WeightFormat::BlocksQ8:
+        return circle::TensorType::GGML_Q8_0;
+    case WeightFormat::BlocksQ4:
+        return circle::TensorType::GGML_Q4_0;
+    default:
+        return circle::TensorType::FLOAT16;
     }
-    return encoded->format == WeightFormat::BlocksQ8 ? circle::TensorType::GGML_Q8_0
-                                                     : circle::TensorType::GGML_Q4_0;
 }
 
 class SubgraphWriter {
@@ -232,12 +238,31 @@ private:
             isOutput && !owner_ ? output->second : model_.names().claim(namesake, role);
         const bool markDynamic = !isOutput || marksDynamicOutputs();
         return indices_[value] = addTensor(name, graph_.type(value), buffer, markDynamic,
-                                           blockTypeOf(graph_.producer<PackedWeightOp>(value)));
+                                           graph_.producer<PackedWeightOp>(value));
+    }
+
+    flatbuffers::Offset<circle::Quantization> scalesOf(const PackedWeightOp& packed,
+                                                       const std::string& name) {
+        if (packed.format != WeightFormat::Int4) {
+            return packed.format == WeightFormat::Int8 ? model_.rowScalesFor(packed.scales) : 0;
+        }
+        // TFLite's union lacks Circle's second member, so its tag for blocks is that one's.
+        constexpr circle::Details kBlocksTag = circle::Details::MxDetails;
+        constexpr std::int32_t kNoZeroPoints = -1;
+        const Constant& scales = packed.scales;
+        const std::int32_t tensor =
+            addTensor(name + ".scales", {scales.dtype(), toDims(scales.shape())},
+                      model_.bufferFor(scales), false);
+        const auto blockLength =
+            static_cast<std::int32_t>(packed.shape.back() / scales.shape().back());
+        const auto blocks =
+            circle::CreateBlockwiseDetails(out_, tensor, kNoZeroPoints, blockLength);
+        return circle::CreateQuantization(out_, 0, 0, kBlocksTag, blocks.Union());
     }
 
     /// A dynamic dim is 1 in the shape and, if it is marked, -1 in the signature.
     std::int32_t addTensor(const std::string& name, const Type& type, std::uint32_t buffer,
-                           bool markDynamic, std::optional<circle::TensorType> blockType = {}) {
+                           bool markDynamic, const PackedWeightOp* packed = nullptr) {
         Indices shape;
         Indices signature;
         for (const Dim& size : type.shape) {
@@ -245,15 +270,16 @@ private:
             shape.push_back(std::abs(signature.back()));
         }
         const Quantization& quantization = type.quantization;
-        const auto parameters =
-            quantization
-                ? circle::CreateQuantizationDirect(out_, &quantization.scales,
-                                                   &quantization.zeroPoints, quantization.axis)
-                : 0;
+        auto parameters = packed ? scalesOf(*packed, name) : 0;
+        if (quantization) {
+            parameters = circle::CreateQuantizationDirect(
+                out_, &quantization.scales, &quantization.zeroPoints, circle::Details::NONE, 0,
+                quantization.axis);
+        }
         const bool hasSignature = markDynamic && !type.isStatic();
         tensors_.push_back(circle::CreateTensorDirect(
-            out_, &shape, blockType.value_or(tensorTypeOf(type.dtype)), buffer, name.c_str(),
-            parameters, hasSignature ? &signature : nullptr));
+            out_, &shape, packed ? packedTypeOf(packed->format) : tensorTypeOf(type.dtype), buffer,
+            name.c_str(), parameters, hasSignature ? &signature : nullptr));
         return static_cast<std::int32_t>(tensors_.size() - 1);
     }
 

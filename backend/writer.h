@@ -28,7 +28,8 @@ struct CircleFile {
 /// The name of the metadata that says which options a file was converted with.
 inline constexpr const char* kOptionsMetadata = "circlet.options";
 
-/// The target must accept every node. Reads no weights. `options` becomes that metadata.
+/// The target must accept every node. Reads weights only for the scales of their rows. `options`
+/// becomes that metadata.
 CircleFile layOut(const Module& module, const checkers::Target& target, std::string_view options);
 
 /// Hears, from any thread, which share of a file is written.

@@ -90,7 +90,8 @@
     X(Transpose, "TRANSPOSE", 39)                                                                  \
     X(TransposeConv, "TRANSPOSE_CONV", 67)                                                         \
     X(While, "WHILE", 119)                                                                         \
-    X(Custom, "CUSTOM", kCustomCode)
+    X(Custom, "CUSTOM", kCustomCode)                                                               \
+    X(EmbeddingLookup, "EMBEDDING_LOOKUP", 7)
 
 namespace circlet::checkers {
 

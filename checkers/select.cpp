@@ -4,6 +4,8 @@
 #include "checkers/profile/profile.h"
 #include "checkers/selectors.h"
 #include "checkers/versions.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/network.h"
 #include "ir/ops/packed_weight.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"
@@ -16,6 +18,21 @@ namespace {
 bool needsNoOperator(const Op& op) {
     return op.is<InputOp>() || op.is<ConstOp>() || op.is<ShapeExprOp>() || op.is<BindOp>() ||
            op.is<PlaceholderOp>() || op.is<PackedWeightOp>();
+}
+
+/// Packed integers have the type f32, so any other kernel would take their bytes for floats.
+bool misreadsPackedWeight(const Node& node, const GraphView& graph) {
+    const Values operands = node.op.operands();
+    const auto* lookup = node.op.as<GatherOp>();
+    for (std::size_t position = 0; position < operands.size(); ++position) {
+        const auto* packed = graph.producer<PackedWeightOp>(operands[position]);
+        const bool isRead =
+            position == 0 ? lookup && lookup->axis == 0 : position == 1 && node.op.is<DenseOp>();
+        if (packed && packed->format != WeightFormat::F16 && !isRead) {
+            return true;
+        }
+    }
+    return false;
 }
 
 std::optional<Rejection> judge(const Candidate& candidate, const Target& target) {
@@ -36,6 +53,10 @@ std::optional<Rejection> judge(const Candidate& candidate, const Target& target)
 Decision select(const Node& node, const GraphView& graph, const Target& target) {
     if (needsNoOperator(node.op)) {
         return {};
+    }
+    if (misreadsPackedWeight(node, graph)) {
+        return {.rejection = Rejection{Obstacle::QuantizationScheme,
+                                       "only products and lookups read packed weights"}};
     }
     Choices choices = kernelsFor(node, graph);
     if (auto* rejection = std::get_if<Rejection>(&choices)) {

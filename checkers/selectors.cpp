@@ -264,7 +264,11 @@ Choices choose(const PadOp& op, const GraphView& graph) {
     return only(PadV2, {op.input, paddings, op.fill});
 }
 
-Choices choose(const GatherOp& op, const GraphView& /*graph*/) {
+Choices choose(const GatherOp& op, const GraphView& graph) {
+    if (const auto* table = graph.producer<PackedWeightOp>(op.input);
+        table && table->scales.size() > 0) {
+        return only(EmbeddingLookup, {op.indices, op.input});
+    }
     return only(Gather, {op.input, op.indices});
 }
 

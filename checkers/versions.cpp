@@ -3,6 +3,7 @@
 
 #include "ir/ops/composite.h"
 #include "ir/ops/network.h"
+#include "ir/ops/packed_weight.h"
 
 #include <map>
 
@@ -46,6 +47,12 @@ bool always(const Candidate& /*candidate*/) {
 bool broadcastsAboveRankFour(const Candidate& candidate) {
     return candidate.node.types.front().rank() > 4 &&
            candidate.dataType().shape != secondOperand(candidate).shape;
+}
+
+/// The kernel reads integer weights that have scales apart from their bytes.
+bool readsPackedWeight(const Candidate& candidate) {
+    const auto* weight = candidate.graph.producer<PackedWeightOp>(candidate.node.op.operands()[1]);
+    return weight && weight->scales.size() > 0;
 }
 
 /// Float data meets i8 weights.
@@ -155,6 +162,8 @@ std::vector<Feature> typeFeatures() {
         {{Conv2D}, 5, isHybridPerChannel},
         {{DepthwiseConv2D}, 6, isHybridPerChannel},
         {{FullyConnected}, 12, isHybridPerChannel},
+        {{FullyConnected}, 12, readsPackedWeight},
+        {{EmbeddingLookup}, 4, always},
         {{Dequantize}, 5, takesI8PerChannel},
         {{Mul}, 3, scalesProductUp},
     };

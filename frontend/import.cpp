@@ -1,6 +1,7 @@
 #include "frontend/import.h"
 
 #include "frontend/graph/graph_importer.h"
+#include "frontend/interface/fixed_inputs.h"
 #include "frontend/interface/graph_cut.h"
 #include "frontend/interface/input_types.h"
 #include "ir/ops/structure.h"
@@ -28,6 +29,25 @@ Expr guessedInput(Builder& b) {
     return guess;
 }
 
+Exprs importInputs(const std::vector<std::optional<InputOp>>& declared,
+                   const ImportOptions& options, Builder& b) {
+    Types fed;
+    for (const auto& input : declared) {
+        if (input && !options.values.contains(input->name)) {
+            fed.push_back(input->type);
+        }
+    }
+    Exprs inputs;
+    for (const auto& input : declared) {
+        if (input && options.values.contains(input->name)) {
+            inputs.push_back(fixedInput(*input, options.values.at(input->name), fed, b));
+        } else {
+            inputs.push_back(input ? b.add(*input) : guessedInput(b));
+        }
+    }
+    return inputs;
+}
+
 ImportedModel importGraph(ModelFile& file, const onnx::GraphProto& source,
                           const ImportOptions& options, Diagnostics& diagnostics) {
     if (source.output().empty()) {
@@ -35,10 +55,7 @@ ImportedModel importGraph(ModelFile& file, const onnx::GraphProto& source,
     }
     Editor editor;
     GraphImporter importer(file, options, editor, diagnostics);
-    Exprs inputs;
-    for (const auto& input : inputsOf(source, options, diagnostics)) {
-        inputs.push_back(input ? importer.add(*input) : guessedInput(importer));
-    }
+    const Exprs inputs = importInputs(inputsOf(source, options, diagnostics), options, importer);
     const Exprs outputs = importer.importMain(source, inputs);
     for (int position = 0; position < source.output_size(); ++position) {
         editor.addOutput(source.output(position).name(), outputs[position]);
@@ -103,9 +120,17 @@ ImportedModel importModel(const std::filesystem::path& path, const ImportOptions
     } else {
         imported = importCut(file, options, diagnostics);
     }
+    if (!options.values.empty()) {
+        imported.graph = withoutUnusedInputs(std::move(imported.graph));
+    }
     file.requireCurrent();
     imported.files = concatenated(file.paths(), options.functions);
     return imported;
+}
+
+InputNames inputNamesOf(const std::filesystem::path& path, const ImportOptions& options) {
+    ModelFile file(path);
+    return namesIn(file.model().graph(), options);
 }
 
 } // namespace circlet::frontend

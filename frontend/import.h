@@ -47,4 +47,12 @@ struct ImportedModel {
 ImportedModel importModel(const std::filesystem::path& path, const ImportOptions& options,
                           Diagnostics& diagnostics);
 
+/// The names by which options may speak of a model's inputs.
+struct InputNames {
+    std::vector<std::string> inputs;
+    std::set<std::string> dims;
+};
+
+InputNames inputNamesOf(const std::filesystem::path& path, const ImportOptions& options);
+
 } // namespace circlet::frontend

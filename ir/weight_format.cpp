@@ -10,7 +10,8 @@
 namespace circlet {
 namespace {
 
-constexpr auto kNames = std::to_array<std::string_view>({"f32", "f16", "int8", "q8_0", "q4_0"});
+constexpr auto kNames =
+    std::to_array<std::string_view>({"f32", "f16", "int8", "q8_0", "q4_0", "int4"});
 
 } // namespace
 

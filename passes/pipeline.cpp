@@ -2,6 +2,7 @@
 
 #include "ir/graph/verifier.h"
 #include "passes/check_support.h"
+#include "passes/decoder/fixed_cache.h"
 #include "passes/forms/forms.h"
 #include "passes/interface/interface.h"
 #include "passes/layout/channels_last.h"
@@ -20,6 +21,7 @@
 #include "passes/sizes/lower_shapes.h"
 #include "passes/types/lower_types.h"
 #include "passes/weights/compress.h"
+#include "passes/weights/own_weights.h"
 #include "passes/workarounds/workarounds.h"
 
 #include <fmt/ranges.h>
@@ -37,6 +39,9 @@ constexpr auto kPrepare = std::to_array<Pass>({
     {"drop-empty-inputs", dropEmptyInputs, "Leaves out empty inputs that cannot be fed"},
     {"lower-random", lowerRandom, "Turns random draws into hashes of a seed"},
     {"lower-floats", lowerFloats, "Computes other float types in f32"},
+    {"pack-own-weights", packOwnWeights, "Gives the model's quantised matrices integer kernels",
+     ownWeightRules},
+    {"fix-cache", fixCache, "Applies `--cache`"},
     {"replace-masks", replaceMasks, "Applies `--mask-value`"},
 });
 

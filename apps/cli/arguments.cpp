@@ -138,6 +138,10 @@ const Arguments& CommandLine::operands(std::size_t count, std::string_view what)
     return operands_;
 }
 
+std::string CommandLine::model() const {
+    return operands_.empty() && has("entry") ? "" : operands(1, "one model").front();
+}
+
 ConvertOptions CommandLine::modelOptions(ConvertOptions options) const {
     if (has("threads")) {
         options.threads = parseThreads(value("threads"));

@@ -54,6 +54,8 @@ public:
     const Arguments& operands() const { return operands_; }
     /// Those, if there are exactly `count`. `what` completes "expected", as in "one model".
     const Arguments& operands(std::size_t count, std::string_view what) const;
+    /// The one operand, which `--entry` makes optional.
+    std::string model() const;
 
     /// `options`, changed as the model options and --threads say.
     ConvertOptions modelOptions(ConvertOptions options = {}) const;

@@ -3,6 +3,7 @@
 #include "apps/cli/report_json.h"
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
+#include "apps/library/options/entry_options.h"
 #include "apps/library/report/verdict_drawing.h"
 #include "apps/library/report/verdict_page.h"
 #include "ir/support/error.h"
@@ -61,7 +62,7 @@ std::string verdictLine(const ConvertOptions& options, const ConvertReport& repo
     const std::size_t warnings = std::ranges::count_if(entries, [&](const ReportEntry& entry) {
         return report.meaningOf(entry.first.reason).severity == Severity::Warning;
     });
-    return fmt::format("'{}' {} for {}: {}, {}", printable(options.input.string()),
+    return fmt::format("'{}' {} for {}: {}, {}", printable(modelsText(options)),
                        report.converted() ? styled("converts", Style::Good, stream)
                                           : styled("does not convert", Style::Bad, stream),
                        options.target, counted(entries.size() - warnings, "blocker"),
@@ -102,7 +103,7 @@ std::string pageText(const ConvertOptions& options, const ConvertReport& report)
 
 ExitCode checkModel(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
-    options.input = line.operands(1, "one model").front();
+    options.input = line.model();
     const std::string format = line.choice("format", formats());
     if (format != "text" && line.has("json")) {
         fail(Reason::BadUsage, "--json and --format {} cannot be combined", format);

@@ -3,6 +3,7 @@
 #include "apps/cli/report_json.h"
 #include "apps/cli/report_text.h"
 #include "apps/cli/terminal.h"
+#include "apps/library/options/entry_options.h"
 
 #include <nlohmann/json.hpp>
 
@@ -41,13 +42,13 @@ ConvertReport convertWithBar(ConvertOptions options) {
 
 ExitCode convertModel(const CommandLine& line) {
     ConvertOptions options = line.modelOptions();
-    options.input = line.operands(1, "one model").front();
+    options.input = line.model();
     options.output = line.value("output");
     const ConvertReport report = line.has("quiet") ? convert(options) : convertWithBar(options);
 
     std::cerr << diagnosticsText(report);
     if (!report.converted()) {
-        std::cerr << "'" << printable(options.input.string()) << "' was not converted\n";
+        std::cerr << "'" << printable(modelsText(options)) << "' was not converted\n";
     }
     if (line.has("json")) {
         std::cout << jsonText(reportJson(options, report, line.has("stats")));

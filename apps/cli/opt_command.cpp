@@ -54,8 +54,8 @@ Graph readGraph(const std::string& path) {
 }
 
 void requireNoImportOption(const CommandLine& line) {
-    for (const std::string_view flag :
-         {"dim", "shape", "inputs", "outputs", "functions", "custom", "unroll", "keep-loops"}) {
+    for (const std::string_view flag : {"dim", "shape", "value", "entry", "inputs", "outputs",
+                                        "functions", "custom", "unroll", "keep-loops"}) {
         if (line.has(flag)) {
             fail(Reason::BadUsage, "--{} acts on the import, so give it to `circlet dump`", flag);
         }

@@ -32,6 +32,15 @@ Json diagnosticsJson(const ConvertReport& report, bool warnings) {
     return list;
 }
 
+Json entriesJson(const ConvertReport& report) {
+    Json list = Json::array();
+    for (const auto& [name, inputs, outputs] : report.entries) {
+        list.push_back(
+            {{"name", name}, {"inputs", tensorsJson(inputs)}, {"outputs", tensorsJson(outputs)}});
+    }
+    return list;
+}
+
 } // namespace
 
 std::string jsonText(const Json& document) {
@@ -74,6 +83,7 @@ Json reportJson(const ConvertOptions& options, const ConvertReport& report, bool
         {"target", options.target},
         {"inputs", tensorsJson(report.inputs)},
         {"outputs", tensorsJson(report.outputs)},
+        {"entries", entriesJson(report)},
         {"channels_last", report.channelsLast},
         {"ops_before", report.opsBefore},
         {"ops_after", report.opsAfter},

@@ -2,6 +2,7 @@
 
 #include "apps/cli/placement_report.h"
 #include "apps/cli/terminal.h"
+#include "apps/library/options/entry_options.h"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/ranges.h>
@@ -63,6 +64,15 @@ std::string weightsLine(const ConvertOptions& options, const ConvertReport& repo
                              report.weightError);
 }
 
+/// The inputs and outputs that follow it are those of the first.
+std::string entriesLine(const ConvertReport& report) {
+    std::vector<std::string> names;
+    for (const EntryInterface& entry : report.entries) {
+        names.push_back(printable(entry.name));
+    }
+    return names.empty() ? "" : fmt::format("  entries {}\n", fmt::join(names, ", "));
+}
+
 std::string deviceLine(const ConvertReport& report) {
     return report.placement ? fmt::format("  device  {}\n", placementLine(*report.placement)) : "";
 }
@@ -116,8 +126,8 @@ std::string summaryText(const ConvertOptions& options, const ConvertReport& repo
     }
     return fmt::format(
         "{} -> {} ({})\n{}{}  before  {}\n  after   {}\n{}  wrote   {} in {:.2f} s\n",
-        printable(options.input.string()), printable(report.output.string()), options.target,
-        tensorLines("input", report.inputs, nameWidth),
+        printable(modelsText(options)), printable(report.output.string()), options.target,
+        entriesLine(report) + tensorLines("input", report.inputs, nameWidth),
         tensorLines("output", report.outputs, nameWidth), countsText(report.opsBefore),
         countsText(report.opsAfter), weightsLine(options, report) + deviceLine(report),
         sizeText(report.bytes), report.seconds);

@@ -1,6 +1,7 @@
 #include "apps/library/convert.h"
 
 #include "apps/library/hints/hints.h"
+#include "apps/library/options/entry_options.h"
 #include "apps/library/options/option_record.h"
 #include "apps/library/options/weight_options.h"
 #include "apps/library/profile/profile_file.h"
@@ -11,10 +12,12 @@
 #include "ir/support/error.h"
 #include "ir/support/parallel.h"
 #include "ir/symbolic/symbol.h"
+#include "passes/decoder/fixed_cache.h"
 #include "passes/layout/channels_last.h"
 #include "passes/pipeline.h"
 #include "passes/place/place.h"
 #include "passes/weights/compress.h"
+#include "passes/weights/shared_weights.h"
 #include "passes/weights/weight_log.h"
 
 #include <fmt/format.h>
@@ -39,19 +42,49 @@ void requireNotAnInput(const fs::path& output, const std::vector<fs::path>& inpu
     }
 }
 
-void describeInterface(const Graph& graph, ConvertReport& report) {
+EntryInterface interfaceOf(const EntryPoint& entry) {
     const auto declared = [](const Type& type) { return type.withShape(asDeclared(type.shape)); };
+    const Graph& graph = entry.graph;
+    EntryInterface described{entry.name};
     for (const Node& node : std::span(graph.nodes).first(graph.inputCount())) {
-        report.inputs.push_back({node.op.as<InputOp>()->name, declared(node.types.front())});
+        described.inputs.push_back({node.op.as<InputOp>()->name, declared(node.types.front())});
     }
     for (const Output& output : graph.outputs) {
-        report.outputs.push_back({output.name, declared(graph.type(output.value))});
+        described.outputs.push_back({output.name, declared(graph.type(output.value))});
+    }
+    return described;
+}
+
+void describeInterface(const Module& module, ConvertReport& report) {
+    const EntryInterface first = interfaceOf(module.entries.front());
+    report.inputs = first.inputs;
+    report.outputs = first.outputs;
+    if (module.entries.back().name != EntryPoint::kDefaultName) {
+        std::ranges::transform(module.entries, std::back_inserter(report.entries), interfaceOf);
+    }
+}
+
+/// The options that shape a file's entry points do not go with all others.
+void checkEntryOptions(const ConvertOptions& options, const checkers::Target& target) {
+    const std::int64_t capacity = options.passes.cachePositions;
+    const std::set<std::int64_t>& lengths = options.passes.prefillLengths;
+    if (!lengths.empty() && *lengths.rbegin() > capacity) {
+        fail(Reason::BadUsage, "--prefill {0} needs a --cache of at least {0}", *lengths.rbegin());
+    }
+    const bool hasSeveral = modelsOf(options).size() > 1;
+    if (hasSeveral &&
+        (capacity > 0 || !options.import.inputs.empty() || !options.import.outputs.empty())) {
+        fail(Reason::BadUsage, "--cache, --inputs and --outputs take one model, not several");
+    }
+    if (!options.profile.empty() && (hasSeveral || (capacity > 0 && target.format.hasSignature))) {
+        fail(Reason::BadUsage,
+             "--profile takes a file with one entry point, which --entry and --cache do not give");
     }
 }
 
 fs::path outputPath(const ConvertOptions& options) {
     return options.output.empty()
-               ? fs::path(options.input).replace_extension(outputExtension(options))
+               ? modelsOf(options).front().path.replace_extension(outputExtension(options))
                : options.output;
 }
 
@@ -155,6 +188,7 @@ private:
     /// Gives the profile, if they name one.
     std::optional<checkers::Profile> checkOptions() const {
         requireWeightFormat(target(), options_.passes.weights);
+        checkEntryOptions(options_, target());
         if (options_.package && !target().opensPackages) {
             fail(Reason::BadUsage,
                  "--package needs --target onert: onert opens packages, and may give wrong values "
@@ -174,7 +208,7 @@ private:
 
     Module transform(Passes wanted) {
         const auto profile = checkOptions();
-        Module module = importModel();
+        Module module = importModels();
         if (report_.diagnostics.has(Severity::Invalid)) {
             return {};
         }
@@ -182,7 +216,18 @@ private:
             report_.placement.emplace(*profile, report_.nodes);
         }
         // The passes run even after a refusal, to find the blockers that only the target knows of.
-        return runPasses(wanted, std::move(module));
+        const std::size_t shared = passes::positionOf("legalize-structure");
+        if (options_.passes.cachePositions == 0 || !target().format.hasSignature ||
+            wanted.size() <= shared) {
+            return runPasses(wanted, std::move(module));
+        }
+        // A decoder's entry points part only once the folding into weights is done, so that they
+        // share those.
+        module = runPasses(wanted.first(shared), std::move(module));
+        if (!report_.diagnostics.blocked()) {
+            module = passes::decoderEntryPoints(module.entries.front().graph, options_.passes);
+        }
+        return runPasses(wanted.subspan(shared), std::move(module));
     }
 
     passes::PassContext passContext() {
@@ -214,17 +259,34 @@ private:
         return module;
     }
 
-    Module importModel() {
+    Module importModels() {
         frontend::ImportOptions import = options_.import;
-        import.leastInputSize = target().leastInputSize;
+        // A fixed cache starts with no tokens in it, but is never an empty tensor.
+        import.leastInputSize = options_.passes.cachePositions > 0 ? 0 : target().leastInputSize;
         import.unroll = import.unroll || (target().unrollsLoops && !options_.keepLoops);
         import.describesNodes |= goal_ == Goal::Verdict || !options_.profile.empty();
-        frontend::ImportedModel model;
+        const std::vector<EntryModel> models = modelsOf(options_);
+        const std::vector<frontend::ImportOptions> imports = optionsForEach(models, import);
+        Module module;
         statistics_.record("import", [&] {
-            model = frontend::importModel(options_.input, import, report_.diagnostics);
+            for (std::size_t index = 0; index < models.size(); ++index) {
+                module.entries.push_back(
+                    {models[index].name, importModel(models[index].path, imports[index])});
+            }
+            module = passes::shareEqualWeights(std::move(module));
         });
-        report_.opsBefore = std::move(model.opCounts);
-        report_.nodes = std::move(model.nodes);
+        return module;
+    }
+
+    Graph importModel(const fs::path& path, const frontend::ImportOptions& import) {
+        frontend::ImportedModel model = frontend::importModel(path, import, report_.diagnostics);
+        for (const auto& [op, count] : model.opCounts) {
+            report_.opsBefore[op] += count;
+        }
+        // Nodes are known by their positions, which only one model can use.
+        if (report_.nodes.empty()) {
+            report_.nodes = std::move(model.nodes);
+        }
         if (goal_ == Goal::File) {
             report_.output = outputPath(options_);
             requireNotAnInput(options_.package
@@ -247,7 +309,7 @@ private:
         }
         reportCompression();
 
-        describeInterface(module.entries.front().graph, report_);
+        describeInterface(module, report_);
         report_.opsAfter = file.operatorCounts;
         report_.origins = std::move(file.origins);
         report_.bytes = file.size;

@@ -428,9 +428,10 @@ OriginPtr GraphImporter::originOf(const onnx::NodeProto& node, const NameScope& 
         if (!name.empty()) {
             const NameScope::Binding& binding = scope.lookUp(name);
             source.guessed = source.guessed || binding.guessed;
-            if (weightName.empty() &&
-                std::holds_alternative<const onnx::TensorProto*>(binding.value)) {
+            const auto* stored = std::get_if<const onnx::TensorProto*>(&binding.value);
+            if (weightName.empty() && stored) {
                 weightName = name;
+                source.inHalves = (*stored)->data_type() == onnx::TensorProto::FLOAT16;
             }
         }
     }

@@ -219,8 +219,8 @@ std::vector<const onnx::ValueInfoProto*> fedInputs(const onnx::GraphProto& graph
     return inputs;
 }
 
-void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& options) {
-    std::vector<std::string_view> inputs;
+InputNames namesIn(const onnx::GraphProto& graph, const ImportOptions& options) {
+    std::vector<std::string> inputs;
     std::map<std::string, Dim> symbols;
     for (const onnx::ValueInfoProto* input : fedInputs(graph)) {
         inputs.emplace_back(input->name());
@@ -231,19 +231,29 @@ void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& optio
             }
         }
     }
+    const auto dims = std::views::keys(symbols);
+    return {inputs, {dims.begin(), dims.end()}};
+}
+
+void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& options) {
+    const InputNames names = namesIn(graph, options);
     for (const std::string& name : std::views::keys(options.dims)) {
-        if (!symbols.contains(name)) {
-            const std::string known = fmt::to_string(fmt::join(std::views::keys(symbols), ", "));
+        if (!names.dims.contains(name)) {
+            const std::string known = fmt::to_string(fmt::join(names.dims, ", "));
             fail(Reason::BadUsage, "--dim: the model has no dynamic dim '{}'; it has {}", name,
                  known.empty() ? "none" : known);
         }
     }
-    for (const std::string& name : std::views::keys(options.shapes)) {
-        if (std::ranges::find(inputs, name) == inputs.end()) {
-            fail(Reason::BadUsage, "--shape: the model has no input '{}'; it has {}", name,
-                 fmt::join(inputs, ", "));
+    const auto requireInputs = [&](std::string_view flag, const auto& byName) {
+        for (const std::string& name : std::views::keys(byName)) {
+            if (std::ranges::find(names.inputs, name) == names.inputs.end()) {
+                fail(Reason::BadUsage, "{}: the model has no input '{}'; it has {}", flag, name,
+                     fmt::join(names.inputs, ", "));
+            }
         }
-    }
+    };
+    requireInputs("--shape", options.shapes);
+    requireInputs("--value", options.values);
 }
 
 std::vector<std::optional<InputOp>>

@@ -16,7 +16,9 @@ std::string blankDimName(std::string_view input, int axis);
 /// A graph's inputs, less those that only restate an initializer.
 std::vector<const onnx::ValueInfoProto*> fedInputs(const onnx::GraphProto& graph);
 
-/// Fails with a usage error if --dim or --shape names what the graph's inputs do not have.
+InputNames namesIn(const onnx::GraphProto& graph, const ImportOptions& options);
+
+/// Fails with a usage error if --dim, --shape or --value names what the graph's inputs do not have.
 void requireSizesApply(const onnx::GraphProto& graph, const ImportOptions& options);
 
 /// The model's inputs, with the user's sizes filled in and a symbol for each other axis.

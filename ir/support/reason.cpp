@@ -102,6 +102,11 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "gets the most integer kernels; on onert, uint8 with one scale for each tensor."},
     {DisabledWorkaround, Warning, "disabled-workaround",
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
+    {SlowWeights, Warning, "slow-weights",
+     "The values are right, but slow to compute. Convert with --weights, or quantise the matrix in "
+     "blocks of 32 along its rows."},
+    {NoFixedCache, Refusal, "no-fixed-cache",
+     "Export the decoder with a cache that grows with each step, or convert with no fixed cache."},
 });
 
 constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights,

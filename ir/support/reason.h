@@ -70,6 +70,8 @@ enum class Reason : std::uint8_t {
     DisabledWorkaround,
     BadFunctions,
     UndeclaredResult,
+    SlowWeights,
+    NoFixedCache,
 };
 
 struct ReasonInfo {

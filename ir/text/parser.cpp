@@ -217,6 +217,8 @@ private:
                 read(origin.guessed);
             } else if (field == "learned") {
                 read(origin.learned);
+            } else if (field == "inHalves") {
+                read(origin.inHalves);
             } else {
                 in_.error("an origin has no field '" + field + "'");
             }

@@ -56,6 +56,9 @@ std::string originText(const Origin& origin) {
     if (origin.learned) {
         fields.emplace_back("learned=true");
     }
+    if (origin.inHalves) {
+        fields.emplace_back("inHalves=true");
+    }
     if (origin.guessed) {
         fields.emplace_back("guessed=true");
     }

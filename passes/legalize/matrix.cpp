@@ -1,7 +1,9 @@
 // Remedies for matrix products.
 #include "ir/ops/network.h"
+#include "ir/ops/packed_weight.h"
 #include "ir/ops/structure.h"
 #include "passes/legalize/legalize.h"
+#include "passes/weights/scaled_results.h"
 
 namespace circlet::passes {
 namespace {
@@ -37,12 +39,21 @@ Outcome copyConstantInput(const DenseOp& op, Rewriter& r) {
     return r.add(std::move(dense));
 }
 
+Outcome splitBias(const DenseOp& op, Rewriter& r) {
+    if (!op.bias || !r[op.weight].producer<PackedWeightOp>()) {
+        return std::nullopt;
+    }
+    const Expr product = r.add(DenseOp{.input = op.input, .weight = op.weight});
+    return withBiasAndActivation(product, op.bias, op.activation);
+}
+
 } // namespace
 
 Rules matrixRemedies() {
     return {
         {"dense-by-sums", Exact, denseBySums, {Obstacle::KernelType}},
         {"mat-mul-by-sums", Exact, matMulBySums, {Obstacle::KernelType}},
+        {"split-bias", Exact, splitBias, {Obstacle::FusedActivation}},
         {"copy-constant-operand",
          Exact,
          {copyConstantOperand, copyConstantInput},

@@ -2,7 +2,10 @@
 
 #include "ir/ops/ops.h"
 #include "passes/weights/encoder.h"
+#include "passes/weights/mapped_rows.h"
+#include "passes/weights/packed_layers.h"
 #include "passes/weights/scaled_results.h"
+#include "passes/weights/sensitive.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,51 +14,25 @@
 namespace circlet::passes {
 namespace {
 
-/// Below these sizes the scales and the further operators cost what compression saves.
-constexpr std::int64_t kLeastElements = 1024;
-constexpr std::int64_t kLeastRowLength = 8;
-
-/// Weights that the file would dequantise on every run, as a constant.
-std::optional<Expr> dequantized(const Expr& x) {
-    Builder& b = x.builder();
-    if (x.constant()) {
-        return x;
-    }
-    if (const auto* stored = x.producer<ConstOp>()) {
-        const Quantization& quantization = stored->quantization;
-        if (quantization.isPerChannel()) {
-            return std::nullopt;
-        }
-        const Expr values = cast(b.constant(stored->value), DType::F32);
-        return (values - quantization.zeroPoints.front()) * double{quantization.scales.front()};
-    }
-    if (const auto* widened = x.producer<CastOp>()) {
-        return x.dtype() == DType::F32 && x.operand(widened->input).producer<ConstOp>()
-                   ? dequantized(x.operand(widened->input))
-                   : std::nullopt;
-    }
-    // Dequantising puts the weights on the left, and parameters on the right.
-    const auto* op = x.producer<BinaryOp>();
-    const auto parameter = op ? dequantized(x.operand(op->rhs)) : std::nullopt;
-    const auto weights = parameter ? dequantized(x.operand(op->lhs)) : std::nullopt;
-    return weights ? std::optional(b.add(BinaryOp{op->kind, *weights, *parameter, op->activation}))
-                   : std::nullopt;
-}
-
 /// Rewrites one node.
 class Compressor {
 public:
-    Compressor(Rewriter& r, WeightFormat format, WeightLog log)
-        : r_(r), format_(format), log_(std::move(log)) {}
+    /// With F32 as the format, it stores as f16 the weights which that does not change.
+    Compressor(Rewriter& r, WeightFormat format, const SensitiveWeights& sensitive, WeightLog log)
+        : r_(r), sensitive_(sensitive), isLossless_(format == WeightFormat::F32),
+          format_(isLossless_ ? WeightFormat::F16 : format), log_(std::move(log)) {}
 
     Outcome compress(const Op& op) {
         if (const auto* lookup = op.as<GatherOp>()) {
-            const auto table = lookup->axis == 0 ? encoderOf(lookup->input) : std::nullopt;
-            const bool isEmbedding = table && r_[lookup->input].rank() == 2;
-            return isEmbedding ? Outcome(lookUp(*table, r_[lookup->indices])) : std::nullopt;
+            const bool isEmbedding = lookup->axis == 0 && r_[lookup->input].rank() == 2;
+            const auto table = isEmbedding ? encoderOf(lookup->input) : std::nullopt;
+            if (!table) {
+                return std::nullopt;
+            }
+            return reshape(rowsOf(*table, asIndexVector(r_[lookup->indices])), r_.type().shape);
         }
         if (const auto* dense = op.as<DenseOp>()) {
-            if (const auto weight = encoderOf(withoutOwnBlocks(r_[dense->weight]))) {
+            if (const auto weight = encoderOf(dense->weight)) {
                 return multiply(*dense, *weight);
             }
         }
@@ -77,41 +54,19 @@ public:
 private:
     std::optional<Encoder> encoderOf(Value operand) {
         const Constant* weight = r_[operand].constant();
-        if (!weight || weight->dtype() != DType::F32 || weight->shape().size() < 2 ||
-            weight->size() < std::max(kLeastElements, weight->shape().front() * kLeastRowLength)) {
+        if (!weight || weight->dtype() != DType::F32 || !isWorthPacking(weight->shape()) ||
+            (isLossless_ && !holdsOnlyHalves(*weight))) {
             return std::nullopt;
         }
         return Encoder{*weight, r_.root().origin->node, log_};
     }
 
-    /// A matrix whose rows are not whole blocks falls back to Int8.
-    bool takesBlocks(const Dim& rowLength) const {
-        return (format_ == WeightFormat::BlocksQ8 || format_ == WeightFormat::BlocksQ4) &&
-               floorMod(rowLength, kBlockLength) == 0;
-    }
-    bool takesBlocks(const Encoder& matrix) const {
-        return takesBlocks(matrix.weight.shape().back());
-    }
-
-    /// A model's own block-quantised weights have no kernel. This gives them back as floats, so
-    /// that they can be compressed into a format that has one.
-    Expr withoutOwnBlocks(const Expr& matrix) const {
-        const auto* joined = matrix.producer<ReshapeOp>();
-        const auto blocks = joined && takesBlocks(matrix.dim(1))
-                                ? dequantized(matrix.operand(joined->input))
-                                : std::nullopt;
-        return blocks ? reshape(*blocks, matrix.shape()) : matrix;
-    }
-
-    Expr encoded(const Encoder& source) {
-        const Constant bytes =
-            format_ == WeightFormat::F16 ? source.halves() : source.blocks(format_);
-        return r_.add(PackedWeightOp{bytes, format_, source.weight.shape()});
-    }
-
-    /// Integers that Cast widens to their own values.
-    Expr unscaled(Constant integers, std::int64_t zeroPoint) {
-        return r_.add(ConstOp{std::move(integers), {.scales = {1}, .zeroPoints = {zeroPoint}}});
+    /// What `use` makes of a matrix in its format or, if that has no kernel for it, in Int8.
+    template <class Use>
+    std::optional<Expr> withPacked(const Encoder& matrix, const Use& use) {
+        const WeightFormat format = sensitive_.formatFor(matrix.weight, format_, r_.target());
+        const auto result = matrix.fits(format) ? use(matrix.packed(format)) : std::nullopt;
+        return result ? result : use(matrix.packed(WeightFormat::Int8));
     }
 
     /// A small quantised tensor that nothing folds, to ask the target about.
@@ -124,8 +79,8 @@ private:
     /// One type serves lookups and layers, so that a tied weight is stored once.
     Expr quantizedValues(const Encoder& source) {
         const bool isSigned = r_.accepts(gather(probeTensor(1), r_.integers(DType::I32, {1}), 0));
-        return isSigned ? unscaled(source.quantizedValues(DType::I8), 0)
-                        : unscaled(source.quantizedValues(DType::U8), -INT8_MIN);
+        return isSigned ? unscaled(source.quantizedValues(DType::I8), 0, r_)
+                        : unscaled(source.quantizedValues(DType::U8), -INT8_MIN, r_);
     }
 
     bool widensWithRowScales() { return r_.accepts(cast(probeTensor(2), DType::F32)); }
@@ -133,7 +88,7 @@ private:
     /// The weight as f32 again, for a kernel that takes nothing else.
     Expr widened(const Encoder& source) {
         if (format_ == WeightFormat::F16) {
-            return cast(encoded(source), DType::F32);
+            return cast(r_.add(source.packed(format_)), DType::F32);
         }
         if (!widensWithRowScales()) {
             const Expr whole = cast(quantizedValues(source), DType::F32);
@@ -145,61 +100,33 @@ private:
     }
 
     Expr multiply(DenseOp op, const Encoder& weight) {
-        if (!takesBlocks(weight)) {
-            op.weight = widened(weight);
-            return r_.add(op);
+        const auto byKernel = [&](const PackedWeightOp& packed) {
+            return multiplyPacked(op, packed, r_);
+        };
+        if (const auto product =
+                format_ == WeightFormat::F16 ? std::nullopt : withPacked(weight, byKernel)) {
+            log_.noteRoundedInputs();
+            return *product;
         }
-        log_.noteRoundedInputs();
-        // The block kernels take no bias.
-        const Expr product = r_.add(DenseOp{.input = op.input, .weight = encoded(weight)});
-        return withBiasAndActivation(product, op.bias, op.activation);
+        op.weight = widened(weight);
+        return r_.add(op);
     }
 
     /// Only the rows that are found are widened.
-    Expr lookUp(const Encoder& table, const Expr& given) {
-        const Expr indices = reshape(cast(given, DType::I32), {given.type().elementCount()});
-        return reshape(rowsOf(table, indices), r_.type().shape);
-    }
-
     Expr rowsOf(const Encoder& table, const Expr& indices) {
-        if (format_ != WeightFormat::F16 && !takesBlocks(table)) {
-            const Expr rows = cast(gather(quantizedValues(table), indices, 0), DType::F32);
-            return rows * unsqueeze(gather(r_.constant(table.rowScales()), indices, 0), 1);
-        }
-        const Expr rows = gather(encoded(table), indices, 0);
-        if (format_ == WeightFormat::BlocksQ8 && !r_.accepts(rows)) {
-            return decodeQ8(gather(unscaled(table.blocks(format_), 0), indices, 0));
-        }
-        return cast(rows, DType::F32);
-    }
-
-    /// From the bytes of Q8_0 rows to [rows, blocks, 32]. A positive f16 is linear in its low byte,
-    /// with an offset and a slope that its high byte selects.
-    Expr decodeQ8(const Expr& rows) {
-        constexpr std::int64_t kFiniteHighBytes = 0x7c;
-        constexpr std::int64_t kBlockBytes = kBlockScaleBytes + kBlockLength;
-        const auto halvesWithLowByte = [&](std::byte low) {
-            std::vector<std::byte> bytes;
-            for (std::int64_t high = 0; high < kFiniteHighBytes; ++high) {
-                bytes.insert(bytes.end(), {low, static_cast<std::byte>(high)});
-            }
-            return cast(r_.constant(Constant::fromBytes(DType::F16, {kFiniteHighBytes}, bytes)),
-                        DType::F32);
+        const auto byKernel = [&](const PackedWeightOp& packed) {
+            return lookUpPacked(packed, indices, r_);
         };
-        const Expr offsets = halvesWithLowByte(std::byte{0});
-        const Expr slopes = halvesWithLowByte(std::byte{1}) - offsets;
-
-        const Expr blocks = reshape(cast(rows, DType::F32),
-                                    {rows.dim(0), floorDiv(rows.dim(1), kBlockBytes), kBlockBytes});
-        const Expr high = cast(slice(blocks, 2, 1, 1), DType::I32);
-        const Expr slope = gather(slopes, high, 0);
-        const Expr rise = slope * slice(blocks, 2, 0, 1);
-        const Expr scales = rise + gather(offsets, high, 0);
-        const Expr bytes = slice(blocks, 2, kBlockScaleBytes, kBlockLength);
-        return (bytes - floor(bytes * (1.0 / 128)) * 256) * scales;
+        if (const auto rows = withPacked(table, byKernel)) {
+            return *rows;
+        }
+        const Expr rows = cast(gather(quantizedValues(table), indices, 0), DType::F32);
+        return rows * unsqueeze(gather(r_.constant(table.rowScales()), indices, 0), 1);
     }
 
     Rewriter& r_;
+    const SensitiveWeights& sensitive_;
+    bool isLossless_;
     WeightFormat format_;
     WeightLog log_;
 };
@@ -213,43 +140,60 @@ const Constant* compressedBytes(const Op& op) {
     return stored && stored->quantization ? &stored->value : nullptr;
 }
 
-Rule compressionRule(WeightFormat format, const WeightLog& log) {
-    const auto compress = [format, log](const Op& op, Rewriter& r) -> Outcome {
+Rule compressionRule(WeightFormat format, const SensitiveWeights& sensitive, const WeightLog& log) {
+    const auto compress = [=](const Op& op, Rewriter& r) -> Outcome {
         const OriginPtr& origin = r.root().origin;
         if (!origin || !origin->learned) {
             return std::nullopt;
         }
-        return Compressor(r, format, log).compress(op);
+        return Compressor(r, format, sensitive, log).compress(op);
     };
     return {"compress-weights", Rounds, compress, RuleKind::Required};
+}
+
+/// Undoes the widening of an f16 model's weights, unless something has been folded into them.
+Outcome keepHalves(const Op& op, Rewriter& r) {
+    const OriginPtr& origin = r.root().origin;
+    if (!origin || !origin->learned || !origin->inHalves) {
+        return std::nullopt;
+    }
+    return Compressor(r, WeightFormat::F32, {}, {}).compress(op);
+}
+
+Rules halfRules() {
+    return {{"keep-half-weights", Exact, keepHalves, RuleKind::Default}};
 }
 
 } // namespace
 
 Rules compressionRules() {
-    return concatenated(Rules{compressionRule(WeightFormat::Int8, {})}, resultScalingRules());
+    return concatenated(concatenated({compressionRule(WeightFormat::Int8, {}, {})}, halfRules()),
+                        resultScalingRules());
 }
 
 Graph compressWeights(Graph graph, const PassContext& context) {
     if (context.options.weights == WeightFormat::F32) {
-        return graph;
+        // A device has been judged by the operators that it gets, and may lack the widening.
+        const bool readsHalves =
+            !context.placement &&
+            std::ranges::count(context.target.weightFormats, WeightFormat::F16) > 0;
+        const bool hasHalves = std::ranges::any_of(
+            graph.nodes, [](const Node& node) { return node.origin && node.origin->inHalves; });
+        return readsHalves && hasHalves ? applyRules(std::move(graph), halfRules(), context)
+                                        : std::move(graph);
     }
     const WeightLog log = context.weightLog ? *context.weightLog : WeightLog();
-    graph = applyRules(std::move(graph), {compressionRule(context.options.weights, log)}, context);
+    const Rule compression = compressionRule(context.options.weights, SensitiveWeights(graph), log);
+    graph = applyRules(std::move(graph), {compression}, context);
     return applyRules(std::move(graph), resultScalingRules(), context);
 }
 
 void encodeUntilRounded(const Graph& graph, const WeightLog& log) {
-    constexpr std::int64_t kPiece = std::int64_t{1} << 20;
-    std::vector<std::byte> piece;
+    const auto isRounded = [&](auto... /*piece*/) { return log.largestError() > 0; };
     forEachGraph(graph, [&](const Graph& part) {
         for (const Node& node : part.nodes) {
-            const Constant* bytes = compressedBytes(node.op);
-            const std::int64_t size = bytes ? bytes->size() : 0;
-            for (std::int64_t first = 0; first < size && log.largestError() == 0; first += kPiece) {
-                const std::int64_t count = std::min(kPiece, size - first);
-                piece.resize(count * byteWidth(bytes->dtype()));
-                bytes->read(first, count, piece.data());
+            if (const Constant* bytes = compressedBytes(node.op); bytes && !isRounded()) {
+                findPiece(*bytes, isRounded);
             }
         }
     });

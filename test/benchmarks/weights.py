@@ -1,7 +1,7 @@
 """Measures what --weights does to a decoder on onert: its size, and how often its top token stays.
 
 The model takes input_ids, attention_mask, position_ids and a cache whose length is past_sequence.
-The float model's tokens come from onnxruntime. Needs the package `tokenizers`, 1.0 or newer.
+The float model's tokens come from onnxruntime.
 """
 
 import argparse
@@ -25,7 +25,7 @@ Tokens = NDArray[np.int64]
 def windows_of(text: Path, tokenizer: Path, count: int) -> Tokens:
     """The start of the text as prompts: [windows, 1, WINDOW]."""
     words = " ".join(text.read_text(encoding="utf-8").split())
-    ids = Tokenizer.from_file(str(tokenizer)).compile().encode(words).ids
+    ids = Tokenizer.from_file(str(tokenizer)).encode(words).ids
     length = min(count, len(ids)) // WINDOW * WINDOW
     if length == 0:
         raise SystemExit(f"the text must have at least {WINDOW} tokens")

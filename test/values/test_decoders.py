@@ -1,16 +1,28 @@
-"""Generation with a KV cache, as docs/decoders.md describes it."""
+"""The commands and programs of docs/decoders.md, and a decoder without --cache."""
 
+import json
+import os
 import re
-import shlex
+import shutil
+import string
 import subprocess
 import sys
+from pathlib import Path
 
+import circlet
 import numpy as np
 import onnx
-from harness import check, run_circlet, run_reference
-from harness.converter import ROOT
+import pytest
+from harness import TARGETS, check, run_reference
+from harness.converter import CIRCLET, ROOT
 
-MODEL = onnx.load(ROOT / "models/decoder/llama.onnx")
+PATH = ROOT / "models/decoder/llama.onnx"
+MODEL = onnx.load(PATH)
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/decoders.md").read_text(), re.DOTALL)
+COMMANDS = [line for language, block in BLOCKS if language == "sh" for line in block.splitlines()]
+PROMPT = "The capital of France is"
+# A letter for each token of the small model. Token 2 ends a text.
+LETTERS = (string.ascii_letters + " " + "".join(map(chr, range(0x410, 0x460))))[:128]
 
 
 def without_cache(tokens):
@@ -24,23 +36,57 @@ def without_cache(tokens):
     }
 
 
-def test_the_manual_generates_what_the_model_does_without_a_cache(tmp_path):
-    page = (ROOT / "docs/decoders.md").read_text()
-    commands, program, shown = re.findall(r"```\w*\n(.*?)```", page, re.DOTALL)
-    (tmp_path / "models").symlink_to(ROOT / "models")
-    for command in commands.splitlines():
-        done = run_circlet(*shlex.split(command)[1:], cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-    done = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+def follow_the_manual(folder, commands):
+    """What each of its programs prints."""
+    for _, block in BLOCKS:
+        if name := re.match(r"# (\S+)\n", block):
+            (folder / name[1]).write_text(block)
+    path = os.pathsep.join([str(Path(CIRCLET).parent), str(Path(sys.executable).parent)])
+    environment = os.environ | {"PATH": f"{path}{os.pathsep}{os.environ['PATH']}"}
+    printed = []
+    for command in commands:
+        done = subprocess.run(
+            command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        if command.startswith("python"):
+            printed.append(done.stdout.rstrip("\n"))
+    return printed
 
-    tokens = [5, 17, 42]
-    for _ in range(8):
+
+def test_each_runtime_writes_what_the_model_does_without_a_cache(tmp_path):
+    """The small Llama stands in for the export. 4 bits would change its text."""
+    (tmp_path / "smollm").mkdir()
+    shutil.copy(PATH, tmp_path / "smollm/model.onnx")
+    vocabulary = {letter: token for token, letter in enumerate(LETTERS)}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "decoder": {"type": "Fuse"},
+        "model": {"type": "BPE", "vocab": vocabulary, "merges": []},
+    }
+    (tmp_path / "smollm/tokenizer.json").write_text(json.dumps(tokenizer))
+    commands = [
+        re.sub(r" --weights \w+", "", command)
+        for command in COMMANDS
+        if not re.search("optimum|whisper|transcribe", command)
+    ]
+
+    tokens = [vocabulary[letter] for letter in PROMPT]
+    for _ in range(16):
         [[logits, *_]] = run_reference(MODEL, [without_cache(tokens)])
         tokens.append(int(logits[0, -1].argmax()))
-    assert done.stdout == shown == f"{tokens}\n"
+    assert follow_the_manual(tmp_path, commands) == ["".join(LETTERS[t] for t in tokens)] * 3
+
+
+@pytest.mark.skipif("CIRCLET_EXPORTS" not in os.environ, reason="it needs real models")
+def test_the_manual_with_the_real_models(tmp_path):
+    """The folder holds the manual's two exports, and a speech.wav that ends in "world"."""
+    for name in ("smollm", "whisper", "speech.wav"):
+        (tmp_path / name).symlink_to(Path(os.environ["CIRCLET_EXPORTS"], name).absolute())
+    *texts, transcript = follow_the_manual(tmp_path, [c for c in COMMANDS if "optimum" not in c])
+    assert [text.startswith(f"{PROMPT} Paris") for text in texts] == [True] * 3
+    assert re.findall(r"\w+", transcript)[-1] == "world"
 
 
 def next_step(tokens, token):
@@ -53,7 +99,7 @@ def next_step(tokens, token):
     }
 
 
-def test_the_two_files_give_the_models_logits_and_cache():
+def test_two_files_give_the_models_logits_and_cache_on_onert():
     prompts = [5, 17], [5, 17, 42, 9, 3]
     prefill = check(
         MODEL, *map(without_cache, prompts), flags=["--dim", "past_sequence=0"], targets=["onert"]
@@ -66,3 +112,20 @@ def test_the_two_files_give_the_models_logits_and_cache():
 def test_one_file_serves_both_steps_on_litert():
     prompt = without_cache([5, 17, 42])
     check(MODEL, prompt, next_step([5, 17, 42], 9), prompt, targets=["litert"])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("options", [{}, {"cache": 8, "prefill": 6}])
+def test_verify_counts_the_top_tokens(target, options):
+    result = circlet.verify(PATH, target=target, **options)
+    assert result.ok
+    assert result.decoding.same_top_token == result.decoding.positions > 0
+    assert result.decoding.tokens_per_second > 0
+
+
+def test_verify_rejects_the_file_of_another_decoder(tmp_path):
+    other = onnx.load(PATH)
+    weight = max(other.graph.initializer, key=lambda tensor: len(tensor.raw_data))
+    weight.raw_data = weight.raw_data[4:] + weight.raw_data[:4]
+    converted = circlet.convert(other, tmp_path / "other.circle", cache=8)
+    assert not circlet.verify(PATH, converted.output).ok

@@ -29,12 +29,13 @@ FORMATS = [
     ("onert", "q4_0", 18 / 32),
     ("onert", "int8", 1),
     ("litert", "int8", 1),
+    ("litert", "int4", 18 / 32),
     ("litert", "f16", 2),
 ]
 
 
 def rounded(rows, weights):
-    """What a format makes of a matrix, from its definition."""
+    """A matrix in a format, from its definition, with the scales that clip nothing."""
     if weights == "f16":
         return rows.astype(np.float16).astype(np.float32)
     if weights == "int8" or rows.ndim > 2 or rows.shape[1] % 32:
@@ -46,6 +47,9 @@ def rounded(rows, weights):
     scales, least, greatest = (
         (np.abs(peaks) / 127, -127, 127) if weights == "q8_0" else (peaks / -8, -8, 7)
     )
+    if weights == "int4":  # Its scales are positive, and have the 8 bits of a bfloat16.
+        widest = np.maximum(blocks.min(1, keepdims=True) / -8, blocks.max(1, keepdims=True) / 7)
+        scales = (widest.view(np.uint32) & 0xFFFF0000).view(np.float32)
     scales = scales.astype(np.float16).astype(np.float32)
     return (np.round(np.clip(blocks * (1 / scales), least, greatest)) * scales).reshape(rows.shape)
 
@@ -76,7 +80,11 @@ def test_compressed_weights(rng, tmp_path, target, weights, width):
     shapes = {"table": (2000, 128), "up": (40, 128), "down": (128, 40), "filter": (8, 16, 3, 3)}
     exact = {name: random_array(rng, shape) for name, shape in shapes.items()}
     exact["table"] *= np.logspace(-5, 0, 2000, dtype=np.float32)[:, None]
+    if "4" in weights:  # The search for scales must find those of weights that were rounded so.
+        exact |= {name: rounded(exact[name], weights) for name in ("table", "up")}
     stored = {name: rounded(values, weights) for name, values in exact.items()}
+    if "4" in weights:
+        stored |= {name: exact[name] for name in ("table", "up")}
     conversion = convert(network(exact), tmp_path, target, ["--weights", weights])
     assert conversion.exit_code == 0, conversion.stderr
 
@@ -91,27 +99,74 @@ def test_compressed_weights(rng, tmp_path, target, weights, width):
     image = random_array(rng, (1, 16, 4, 4))
     feeds = [{"ids": rng.integers(2000, size=shape), "image": image} for shape in [(2, 9), (1, 1)]]
     expected = run_reference(network(stored), feeds)
-    # The block kernels round their inputs to 8 bits too.
-    tolerances = [1e-6, 1e-5, 0.03 if weights.startswith("q") else 1e-5]
+    # The integer kernels round their inputs to 8 bits too.
+    is_widened = weights == "f16" or (target, weights) == ("onert", "int8")
+    tolerances = [1e-6, 1e-5, 1e-5 if is_widened else 0.03]
     for got, want in zip(run_converted(conversion, feeds), expected, strict=True):
         for actual, reference, share in zip(got, want, tolerances, strict=True):
             np.testing.assert_allclose(actual, reference, atol=share * np.abs(reference).max())
 
 
-def test_the_models_own_blocks_become_those_of_the_kernel(rng, tmp_path):
-    """Symmetric 4-bit blocks of 32 are Q4_0 in another order."""
-    packed = rng.integers(256, size=(96, 4, 16), dtype=np.uint8)
-    packed[..., 0] = 0  # A quantiser gives each block's peak the least step.
-    scales = random_array(rng, 96 * 4, np.float16).astype(np.float32)
-    sizes = {"K": 128, "N": 96, "bits": 4, "block_size": 32, "domain": "com.microsoft"}
-    x = dynamic(random_array(rng, (1, 3, 128)), 1, "n", 128)
-    model, feed = single_op("MatMulNBits", x, packed, scales, **sizes)
-    conversion = convert(model, tmp_path, flags=["--weights", "q4_0"])
-    assert conversion.ops == {"FULLY_CONNECTED": 1}
-    assert conversion.report["weight_error"] == 0
-    assert conversion.report["bytes"] < packed.nbytes + scales.nbytes
-    expected = run_reference(model, [feed])
-    check_files(conversion, [feed], expected, step=0.03 * np.abs(expected).max())
+FOUR_BITS = [("onert", "q4_0"), ("litert", "int4")]
+
+
+def looked_up(table, folder, target, weights):
+    """The table as the file holds it."""
+    model, feed = single_op("Gather", table, dynamic(np.arange(len(table))))
+    [[rows]] = run_converted(convert(model, folder, target, ["--weights", weights]), [feed])
+    return rows
+
+
+@pytest.mark.parametrize(("target", "weights"), FOUR_BITS)
+def test_the_search_beats_scales_that_clip_nothing(rng, tmp_path, target, weights):
+    table = random_array(rng, (256, 128))
+    table[7] = 0
+    found = looked_up(table, tmp_path, target, weights)
+    assert not found[7].any()
+    table, found = np.delete(table, 7, 0), np.delete(found, 7, 0)
+    assert np.linalg.norm(found - table) < 0.97 * np.linalg.norm(rounded(table, weights) - table)
+
+
+@pytest.mark.parametrize(("target", "weights"), FOUR_BITS)
+def test_a_vocabulary_keeps_8_bits(rng, tmp_path, target, weights):
+    table = random_array(rng, (600, 32))
+    assert np.abs(looked_up(table, tmp_path, target, weights) - table).max() < 0.02
+
+
+@pytest.mark.parametrize("weights", ["int8", "int4"])
+def test_litert_reads_integer_weights_directly(rng, tmp_path, weights):
+    nodes = [
+        helper.make_node("Gather", ["table", "ids"], ["rows"]),
+        helper.make_node("Gemm", ["rows", "table", "bias"], ["y"], transB=1),
+    ]
+    constants = {"table": random_array(rng, (64, 64)), "bias": random_array(rng, 64)}
+    model = model_of(nodes, {"ids": np.zeros(3, np.int32)}, ["y"], constants)
+    conversion = convert(model, tmp_path, "litert", ["--weights", weights])
+    assert {"EMBEDDING_LOOKUP", "FULLY_CONNECTED"} <= set(conversion.ops)
+    assert "DEQUANTIZE" not in conversion.ops
+    assert conversion.report["bytes"] < 64 * 64 + 3000
+
+
+def test_half_weights_stay_halves_on_litert(rng):
+    x, matrix = random_array(rng, (3, 64), np.float16), random_array(rng, (64, 256), np.float16)
+    conversions = check(*single_op("MatMul", dynamic(x), matrix))
+    assert conversions["litert"].report["bytes"] < 1.1 * matrix.nbytes
+    assert "compressed-weights" not in conversions["litert"].codes("warnings")
+
+
+def test_equal_weights_are_stored_once(rng):
+    table = random_array(rng, (300, 64))
+    nearly = table.copy()
+    nearly[123, 45] += 1
+    nodes = [
+        helper.make_node("Gather", ["table", "ids"], ["rows"]),
+        helper.make_node("MatMul", ["rows", "transposed"], ["y"]),
+        helper.make_node("Gather", ["nearly", "ids"], ["others"]),
+    ]
+    feed = {"ids": np.array([123, 7])}
+    constants = {"table": table, "transposed": table.T.copy(), "nearly": nearly}
+    for conversion in check(model_of(nodes, feed, ["y", "others"], constants), feed).values():
+        assert conversion.report["bytes"] < 2.1 * table.nbytes
 
 
 def test_the_summary_gives_the_error(rng, tmp_path):

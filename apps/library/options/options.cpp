@@ -1,8 +1,10 @@
 #include "apps/library/options/options.h"
 
+#include "apps/library/options/entry_options.h"
 #include "apps/library/options/size_arguments.h"
 #include "apps/library/profile/profile_file.h"
 #include "ir/support/error.h"
+#include "ir/support/limits.h"
 #include "passes/pipeline.h"
 
 #include <boost/algorithm/string/split.hpp>
@@ -169,6 +171,29 @@ Words lossCodes() {
     return codes;
 }
 
+std::int64_t parseLength(std::string_view flag, const std::string& text) {
+    std::int64_t length = 0;
+    const char* end = std::from_chars(text.data(), text.data() + text.size(), length).ptr;
+    if (end != text.data() + text.size() || length < 1 || length > limits::kDim) {
+        fail(Reason::BadUsage, "{} takes a number of tokens, not '{}'", flag, text);
+    }
+    return length;
+}
+
+void setPrefillLengths(const Words& values, ConvertOptions& options) {
+    options.passes.prefillLengths.clear();
+    for (const std::string& text : splitAtCommas(values)) {
+        options.passes.prefillLengths.insert(parseLength("--prefill", text));
+    }
+}
+
+/// The words that `textOf` makes of the items, if there are any.
+Recorded ifAny(const auto& items, const auto& textOf) {
+    Words words;
+    std::ranges::transform(items, std::back_inserter(words), textOf);
+    return ifAny(words);
+}
+
 constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"target", Single, "NAME", "onert (the default), one or litert",
      [](const Words& values, ConvertOptions& options) {
@@ -187,6 +212,35 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
          options.import.shapes = parseShapes(values);
      },
      [](const ConvertOptions& options) { return ifAny(shapeArguments(options.import.shapes)); }},
+    {"value", Repeated, "INPUT=V", "fix an input's value, as in use_cache_branch=1",
+     [](const Words& values, ConvertOptions& options) {
+         options.import.values = parseValues(values);
+     },
+     [](const ConvertOptions& options) {
+         return ifAny(options.import.values, [](const auto& fixed) {
+             return fmt::format("{}={}", fixed.first, fixed.second);
+         });
+     }},
+    {"entry", Repeated, "NAME=MODEL",
+     "add a model as an entry point; equal weights are stored once",
+     [](const Words& values, ConvertOptions& options) { options.entries = parseEntries(values); },
+     [](const ConvertOptions& options) {
+         return ifAny(options.entries, [](const EntryModel& entry) { return entry.name; });
+     }},
+    {"cache", Single, "POSITIONS", "give a decoder a cache of this fixed length",
+     [](const Words& values, ConvertOptions& options) {
+         options.passes.cachePositions = parseLength("--cache", values.front());
+     },
+     [](const ConvertOptions& options) {
+         return unless("0", std::to_string(options.passes.cachePositions));
+     }},
+    {"prefill", Repeated, "LENGTH",
+     "with --cache on litert, read prompts so many tokens at a time (default: 128)",
+     setPrefillLengths,
+     [](const ConvertOptions& options) {
+         return ifAny(options.passes.prefillLengths,
+                      [](std::int64_t length) { return std::to_string(length); });
+     }},
     {"inputs", Repeated, "A,B", "cut off what computes these tensors, and make them inputs",
      [](const Words& values, ConvertOptions& options) { options.import.inputs = values; },
      [](const ConvertOptions& options) { return ifAny(options.import.inputs); }},
@@ -208,7 +262,7 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
      },
      [](const ConvertOptions& options) { return ifAny(options.passes.channelsLast); }},
     {"weights", Single, "FORMAT",
-     "compress weights: q8_0, q4_0 or int8 (onert); f16 or int8 (litert)",
+     "compress weights: q8_0, q4_0 or int8 (onert); int8, int4 or f16 (litert)",
      [](const Words& values, ConvertOptions& options) {
          options.passes.weights = weightFormatNamed(values.front());
      },

@@ -13,7 +13,7 @@ struct EntryModel {
 
 struct ConvertOptions {
     std::filesystem::path input;
-    std::vector<EntryModel> entries; ///< If there are any, they take the place of `input`.
+    std::vector<EntryModel> entries; ///< If there are any, `input` may be empty.
     std::filesystem::path output;    ///< If empty, the input's path with the target's extension.
     std::string target = "onert";
     std::string profile;               ///< An accelerator's: the name of a shipped one, or a path.

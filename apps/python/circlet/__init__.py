@@ -8,6 +8,7 @@ from .errors import CircletError, InvalidError, RefusedError
 from .results import (
     Comparison,
     Conversion,
+    Decoding,
     Diagnostic,
     Divergence,
     Run,
@@ -21,6 +22,7 @@ __all__ = [
     "CircletError",
     "Comparison",
     "Conversion",
+    "Decoding",
     "Diagnostic",
     "Divergence",
     "InvalidError",

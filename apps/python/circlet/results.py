@@ -109,6 +109,16 @@ class Divergence:
 
 
 @dataclass(frozen=True)
+class Decoding:
+    """For a language model: at how many positions its likeliest token is the reference's."""
+
+    positions: int
+    same_top_token: int
+    tokens_per_second: float
+    reference_tokens_per_second: float
+
+
+@dataclass(frozen=True)
 class Verification:
     ok: bool
     reference: str
@@ -117,6 +127,7 @@ class Verification:
     runs: tuple[Run, ...]
     divergence: Divergence | None
     notes: tuple[str, ...]
+    decoding: Decoding | None = None
 
 
 def diagnostics_in(report: Report, key: str) -> tuple[Diagnostic, ...]:

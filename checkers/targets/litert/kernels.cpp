@@ -64,6 +64,37 @@ void addKernelLimits(Target& t) {
     t.require({Slice}, sliceIsKnownEarly());
 }
 
+bool isInt4(Value weight, const Candidate& candidate) {
+    const auto* packed = candidate.graph.producer<PackedWeightOp>(weight);
+    return packed && packed->format == WeightFormat::Int4;
+}
+
+/// The builtin kernel for blocks ignores the activation, and is chosen only from four rows on. The
+/// delegate needs the bias when it packs the weights.
+void addPackedWeights(Target& t) {
+    t.weightFormats = {WeightFormat::F16, WeightFormat::Int8, WeightFormat::Int4};
+    t.support({EmbeddingLookup},
+              checkOp<GatherOp>(Obstacle::KernelType, "takes a vector of i32 indices",
+                                [](const GatherOp& op, const Candidate& candidate) {
+                                    const Type& indices = candidate.graph.type(op.indices);
+                                    return indices.dtype == DType::I32 && indices.rank() == 1;
+                                }));
+    const auto hasFourRows = [](const DenseOp& op, const Candidate& candidate) {
+        return !isInt4(op.weight, candidate) ||
+               provablyLessEqual(4, candidate.graph.type(op.weight).shape.front());
+    };
+    const auto endsPlainly = [](const DenseOp& op, const Candidate& candidate) {
+        return !candidate.graph.producer<PackedWeightOp>(op.weight) ||
+               ((!op.bias || candidate.graph.constant(op.bias)) &&
+                (op.activation == Activation::None || !isInt4(op.weight, candidate)));
+    };
+    t.require(
+        {FullyConnected},
+        checkOp<DenseOp>(Obstacle::QuantizationScheme, "needs four rows of blocks", hasFourRows) &&
+            checkOp<DenseOp>(Obstacle::FusedActivation,
+                             "takes no such bias or activation with packed weights", endsPlainly));
+}
+
 /// MIRROR_PAD divides for each element and axis. A small one takes a few milliseconds at most, and
 /// is left for the delegates that have it.
 Costs litertCosts() {
@@ -78,7 +109,6 @@ Costs litertCosts() {
 
 Target litertTarget(const Defects& defects) {
     Target target = tfLiteTarget("litert", kTfLiteFormat);
-    target.weightFormats = {WeightFormat::F16, WeightFormat::Int8};
     target.costs = litertCosts();
     target.defects = defects;
     target.floatDefects = litertFloatDefects();
@@ -88,6 +118,7 @@ Target litertTarget(const Defects& defects) {
     // A kernel's limits are judged once it has no empty operand, and the weights are copied last.
     avoidEmptyOperandsOfLitert(target);
     addKernelLimits(target);
+    addPackedWeights(target);
     avoidFedWeightsOfLitert(target);
     return target;
 }

@@ -67,6 +67,13 @@ Test isBoundByItsWeights() {
     });
 }
 
+/// The kernel transposes its right operand on every run, unless that is given transposed.
+Test transposesItsOperand() {
+    return where<MatMulOp>([](const MatMulOp& op, const Candidate& candidate) {
+        return !op.transposeRhs && !candidate.graph.producer<ConstOp>(op.rhs);
+    });
+}
+
 Test hasFewChannels() {
     constexpr std::int64_t kVectorWidth = 8;
     return where<PoolOp>([](const PoolOp&, const Candidate& candidate) {
@@ -105,6 +112,7 @@ Costs onertCosts() {
                 {AveragePool2D, 75, hasFewChannels()},
                 {AveragePool2D, 2},
                 {FullyConnected, 0.5},
+                {BatchMatMul, 2, transposesItsOperand()},
                 {Conv2D, 4, isDilated()},
                 {Conv2D, 0.9, isBoundByItsWeights()},
                 {Conv2D, 0.3},

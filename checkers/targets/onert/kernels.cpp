@@ -137,6 +137,23 @@ Predicate tableIsNotQ8() {
                              });
 }
 
+Predicate packedWeightIsInBlocks() {
+    return checkOp<DenseOp>(Obstacle::QuantizationScheme, "takes no packed weights but GGML's",
+                            [](const DenseOp& op, const Candidate& candidate) {
+                                const auto* weight =
+                                    candidate.graph.producer<PackedWeightOp>(op.weight);
+                                return !weight || weight->scales.size() == 0;
+                            });
+}
+
+Predicate blocksOnlyMultiply() {
+    return checkOp<DenseOp>(Obstacle::FusedActivation, "takes no bias or activation with blocks",
+                            [](const DenseOp& op, const Candidate& candidate) {
+                                return !candidate.graph.producer<PackedWeightOp>(op.weight) ||
+                                       (!op.bias && op.activation == Activation::None);
+                            });
+}
+
 void addElementwise(Target& t) {
     const Predicate lowRankOrSameShape = rankAtMost(4) || (rankAtMost(6) && noBroadcast());
     t.support({Add, Sub, Mul}, types({f32, i32, i64}) && rankAtMost(6));
@@ -217,6 +234,7 @@ void addKernelLimits(Target& t) {
 void addCompressedWeights(Target& t) {
     t.weightFormats = {WeightFormat::BlocksQ8, WeightFormat::BlocksQ4, WeightFormat::Int8};
     t.require({Gather}, tableIsNotQ8());
+    t.require({FullyConnected}, packedWeightIsInBlocks() && blocksOnlyMultiply());
 }
 
 } // namespace

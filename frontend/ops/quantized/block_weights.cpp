@@ -1,6 +1,9 @@
 // onnxruntime's ops on weights that are quantised in blocks.
 #include "frontend/file/packed_integers.h"
 #include "frontend/ops/quantized/quantization.h"
+#include "ir/ops/network.h"
+
+#include <algorithm>
 
 namespace circlet::frontend {
 namespace {
@@ -28,7 +31,8 @@ Expr packedZeroPoints(OnnxNode& node, int position, PackedType type, const Shape
 }
 
 Results importMatMulNBits(OnnxNode& node) {
-    node.ignore("accuracy_level"); // It only permits less precise arithmetic.
+    constexpr std::int64_t kInt8Accuracy = 4;
+    const bool mayRoundInput = node.integer("accuracy_level", 0) == kInt8Accuracy;
     if (node.flag("weight_prepacked")) {
         fail(Reason::UnsupportedAttribute, "weights packed for one device are not supported");
     }
@@ -53,7 +57,12 @@ Results importMatMulNBits(OnnxNode& node) {
     }
 
     const Expr x = node.input(0);
-    const Expr y = matmul(x, transpose(cast(slice(weight, 1, 0, inner), x.dtype()), {{1, 0}}));
+    require(x.rank() > 0, "cannot multiply a scalar as a matrix");
+    const Expr rows =
+        node.builder().add(DenseOp{.input = withRank(x, std::max(x.rank(), 2)),
+                                   .weight = cast(slice(weight, 1, 0, inner), x.dtype()),
+                                   .mayRoundInput = mayRoundInput});
+    const Expr y = x.rank() == 1 ? squeeze(rows, 0) : rows;
     return node.hasInput(5) ? y + node.input(5) : y;
 }
 

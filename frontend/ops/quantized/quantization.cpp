@@ -135,7 +135,7 @@ Quantized quantizeDynamically(const Expr& x) {
     const Expr step = span / UINT8_MAX;
     const Expr scale = where(equal(span, 0), 1, step);
     const Expr zeroPoint = cast(clamp(round(-least / scale), 0, UINT8_MAX), DType::U8);
-    return {convert<QuantizeOp>(x, scale, zeroPoint), scale, zeroPoint};
+    return {x.builder().add(QuantizeOp{x, scale, zeroPoint, true}), scale, zeroPoint};
 }
 
 Expr dequantizeBlocks(const Quantized& x, int axis, std::int64_t blockSize) {

@@ -1,5 +1,6 @@
 """The inputs to verify on, each with the reference's results."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from ..errors import invalid
 from ..results import Shapes
 from . import data
 from .arrays import Array, Feed
+from .decoder import decoder_in
 from .reference import Reference
 from .sizes import SCALES, SizeChooser
 from .values import STYLES, FeedMaker
@@ -45,6 +47,7 @@ class RandomCases:
 
     def __init__(self, shapes: Shapes, maker: FeedMaker, reference: Reference) -> None:
         self._chooser = SizeChooser(shapes)
+        self._decoder = decoder_in(shapes)
         self._maker = maker
         self._reference = reference
         self._cases: list[Case] = []
@@ -74,6 +77,10 @@ class RandomCases:
         valid = []
         for style in STYLES:
             feed = self._maker.draw(sizes, style, turn=len(self._cases))
+            if self._decoder:
+                # A model that only looks like a decoder keeps its random inputs.
+                with contextlib.suppress(Exception):
+                    feed = self._decoder.with_real_cache(feed, self._reference, self._maker.rng)
             try:
                 expected = self._reference.run_strictly(feed)
             except Exception as error:  # Neither reference has a base class for its errors.

@@ -97,6 +97,15 @@ class ConvertedFile:
         if not (is_dynamic or has_loop):
             self.runtime = "luci"
 
+    def has_ggml_blocks(self) -> bool:
+        types = {tensor.type for graph in self._model.subgraphs for tensor in graph.tensors or []}
+        return any(_TYPE_NAMES.get(code, "").startswith("GGML") for code in types)
+
+    def prefill_lengths(self) -> list[int]:
+        """How many tokens each of a decoder's entry points for prompts takes."""
+        names = [(graph.name or b"").partition(b"prefill_") for graph in self._model.subgraphs]
+        return [int(length) for before, _, length in names if not before and length.isdigit()]
+
     def operators(self) -> Iterator[Operator]:
         for graph in self._model.subgraphs:
             for operator in graph.operators or []:

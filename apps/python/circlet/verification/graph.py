@@ -3,8 +3,11 @@
 import graphlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
+import numpy as np
 import onnx
+from numpy.typing import DTypeLike
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from ..results import Tensor
@@ -131,6 +134,43 @@ def cut(model: ModelProto, inputs: Sequence[Tensor], outputs: Sequence[str]) -> 
         opset_imports=model.opset_import,
         functions=model.functions,
     )
+
+
+def fix_inputs(model: ModelProto, kept: Collection[str], assignments: Iterable[str]) -> None:
+    """Computes the inputs that --value has taken away. Those that it left unused become zeros."""
+    graph = model.graph
+    values = {
+        name.strip(): text.strip() for name, _, text in (a.rpartition("=") for a in assignments)
+    }
+    sources = {
+        dim.dim_param: (value.name, axis)
+        for value in reversed(graph.input)
+        if value.name in kept
+        for axis, dim in enumerate(value.type.tensor_type.shape.dim)
+    }
+    stored = {tensor.name for tensor in graph.initializer}
+
+    def add(op: str, *inputs: str, **attributes: Any) -> str:
+        name = f"::fixed{len(graph.node)}"
+        graph.node.append(helper.make_node(op, inputs, [name], **attributes))
+        return name
+
+    def constant(numbers: object, dtype: DTypeLike = np.int64) -> str:
+        return add("Constant", value=onnx.numpy_helper.from_array(np.array(numbers).astype(dtype)))
+
+    def size_of(dim: onnx.TensorShapeProto.Dimension) -> str:
+        if not dim.dim_param or dim.dim_param not in sources:
+            return constant([dim.dim_value or 1])
+        source, axis = sources[dim.dim_param]
+        return add("Gather", add("Shape", source), constant([axis]))
+
+    for value in graph.input:
+        if value.name not in kept and value.name not in stored:
+            declared, text = value.type.tensor_type, values.get(value.name, "0")
+            number = float({"true": "1", "false": "0"}.get(text.lower(), text))
+            element = constant(number, helper.tensor_dtype_to_np_dtype(declared.elem_type))
+            shape = add("Concat", constant([]), *map(size_of, declared.shape.dim), axis=0)
+            graph.node.append(helper.make_node("Expand", [element, shape], [value.name]))
 
 
 def _declare(tensor: Tensor) -> onnx.ValueInfoProto:

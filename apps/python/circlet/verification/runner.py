@@ -12,7 +12,7 @@ from typing import IO, cast
 
 from ..errors import invalid
 from .arrays import Array
-from .runtimes import PACKAGES
+from .runtimes import DECODER, PACKAGES
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,11 @@ class Runner:
 
     def run(self, job: Job) -> Outcome:
         """All runs of the job share one session."""
-        if importlib.util.find_spec(PACKAGES[job.runtime]) is None:
+        package = PACKAGES[job.runtime.removesuffix(DECODER)]
+        if importlib.util.find_spec(package) is None:
             raise invalid(
                 "missing-package",
-                f"running this file needs the package '{PACKAGES[job.runtime]}'",
+                f"running this file needs the package '{package}'",
                 'Install "circlet[verify]" with pip. onert has wheels up to Python 3.12.',
             )
         requests = cast(IO[bytes], self._server.stdin)

@@ -24,6 +24,12 @@ class Printer:
         self._table(
             "output", [(_output_cells(output), output.ok) for output in _worst(result.runs)]
         )
+        if decoding := result.decoding:
+            self._line(
+                f"  tokens  same top token at {decoding.same_top_token} of {decoding.positions}; "
+                f"{decoding.tokens_per_second:.0f} a second, "
+                f"against {decoding.reference_tokens_per_second:.0f}"
+            )
         for note in result.notes:
             self._line(f"  {self._paint('note', _YELLOW)}    {_printable(note)}")
         verdict = self._paint("match", _GREEN) if result.ok else self._paint("mismatch", _RED)

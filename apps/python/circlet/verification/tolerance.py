@@ -157,6 +157,7 @@ OF_WEIGHTS = {
     "int8": Tolerance("int8", rtol=0, share=0.2, noise=0.08),
     "q8_0": Tolerance("q8_0", rtol=0, share=0.2, noise=0.08),
     "q4_0": Tolerance("q4_0", rtol=0, share=1, noise=0.5),
+    "int4": Tolerance("int4", rtol=0, share=1, noise=0.5),
 }
 
 

@@ -11,6 +11,7 @@ from .. import commands
 from ..options import Flags, with_values
 from ..results import Comparison, Conversion, Shapes
 from . import graph
+from .arrays import Array
 from .binding import Binding
 from .cases import Case
 from .reference import Reference
@@ -41,6 +42,8 @@ class Finding:
     outputs: tuple[Comparison, ...] = ()
     milliseconds: float | None = None
     failure: str | None = None
+    #: The file's outputs, as the model has them.
+    results: Sequence[Array] = ()
 
     @property
     def ok(self) -> bool:
@@ -72,7 +75,7 @@ class Bench:
         def judge(case: Case, result: Result, spread: Iterable[Distance | None]) -> Finding:
             actual = binding.from_file(result.outputs, case.expected)
             outputs = map(self.tolerance.compare, binding.outputs, actual, case.expected, spread)
-            return Finding(tuple(outputs), result.milliseconds)
+            return Finding(tuple(outputs), result.milliseconds, results=actual)
 
         findings = list(map(judge, cases, outcome.results, repeat(repeat(None))))
         if reference and not all(finding.ok for finding in findings):

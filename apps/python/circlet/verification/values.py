@@ -43,7 +43,7 @@ class FeedMaker:
         for node in nested(graph.node):
             for position, name in enumerate(node.input):
                 self._readers.setdefault(name, []).append((node, position))
-        self._rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
 
     def draw(self, sizes: dims.Sizes, style: Style, turn: int) -> Feed:
         """In the first style, the turns after 0 pad the masks, and turn 1 flips the switches."""
@@ -63,7 +63,7 @@ class FeedMaker:
             limit = min(limits)
             if np.issubdtype(dtype, np.integer):
                 limit = min(limit, np.iinfo(dtype).max + 1)
-            return self._rng.choice(limit, shape, replace=bool(np.prod(shape) > limit))
+            return self.rng.choice(limit, shape, replace=bool(np.prod(shape) > limit))
         if "mask" in name and shape:
             padded = turn > 0 and style is STYLES[0]
             return self._padding_mask(shape) if padded else np.full(shape, style.mask)
@@ -71,10 +71,10 @@ class FeedMaker:
             return np.full(shape, turn == 1)  # So both branches of an If run.
         if not is_integral(dtype):
             if style.floats is None:
-                return self._rng.standard_normal(shape)
-            return self._rng.uniform(*style.floats, shape)
+                return self.rng.standard_normal(shape)
+            return self.rng.uniform(*style.floats, shape)
         least, greatest = self._range(tensor, sizes, style)
-        return self._rng.integers(least, greatest, shape, endpoint=True)
+        return self.rng.integers(least, greatest, shape, endpoint=True)
 
     def _range(self, tensor: Tensor, sizes: dims.Sizes, style: Style) -> tuple[int, int]:
         dtype = numpy_type(tensor.dtype)
@@ -88,7 +88,7 @@ class FeedMaker:
 
     def _padding_mask(self, shape: tuple[int, ...]) -> Array:
         length = shape[-1]
-        kept = self._rng.integers((length + 1) // 2, length, (*shape[:-1], 1), endpoint=True)
+        kept = self.rng.integers((length + 1) // 2, length, (*shape[:-1], 1), endpoint=True)
         return np.arange(length) < kept
 
     def _index_limits(self, name: str) -> Iterator[Dim]:

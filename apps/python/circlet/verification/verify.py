@@ -12,7 +12,7 @@ from pathlib import Path
 from .. import commands
 from ..errors import CircletError, invalid
 from ..options import Flags, with_values
-from ..results import Divergence, Run, Verification
+from ..results import Decoding, Divergence, Run, Verification
 from . import cases as case_sources
 from . import graph, tolerance
 from .alteration import first_alteration
@@ -21,7 +21,9 @@ from .bisection import Bisection
 from .cases import Case, RandomCases
 from .converted import ConvertedFile
 from .data import Source
+from .decoder import decoder_in
 from .file_options import options_of
+from .generation import decoding_of, verify_generation
 from .latency import best_milliseconds
 from .model_file import load_model
 from .reference import Reference
@@ -55,6 +57,11 @@ def verify_file(
         if file.runtime == "onert" and file.path.suffix != ".circle":
             notes.append("onert loads this file only if its name ends in .circle")
             file = ConvertedFile(Path(shutil.copy(file.path, folder / "renamed.circle")))
+        if "entry" in (file.options or {}):
+            message = "the file holds several models, and verify compares one"
+            raise invalid(
+                "bad-usage", message, "Verify each model by itself, with the same options."
+            )
         search = folder / "search"
         search.mkdir()
         flags = options_of(file, path, flags, search) if converted else flags
@@ -63,6 +70,9 @@ def verify_file(
         if file.options is None:
             subject = _with_fixed_sizes(subject, file)
         bench = Bench(runner, _tolerance(subject).overridden(settings.rtol, settings.atol))
+        notes += _thread_notes(file)
+        if "cache" in flags:
+            return _verify_cached(subject, file, bench, settings, notes)
 
         reference = subject.reference([tensor.name for tensor in subject.shapes.outputs])
         binding = _bind(subject, file)
@@ -105,7 +115,48 @@ def verify_file(
             runs=tuple(runs),
             divergence=divergence,
             notes=tuple(notes),
+            decoding=_decoding(subject, cases, findings, runs),
         )
+
+
+def _verify_cached(
+    subject: Subject, file: ConvertedFile, bench: Bench, settings: Settings, notes: list[str]
+) -> Verification:
+    if settings.data:
+        message = "with --cache, the inputs are a text that the model writes"
+        raise invalid("bad-usage", message, "Leave out --data; --seed gives another text.")
+    runs, decoding = verify_generation(subject, file, bench, settings.seed)
+    if not (ok := all(run.ok for run in runs)):
+        notes.append("to find the node at fault, verify the model without --cache")
+    return Verification(
+        ok,
+        "onnxruntime",
+        file.runtime,
+        bench.tolerance.name,
+        tuple(runs),
+        None,
+        tuple(notes),
+        decoding,
+    )
+
+
+def _decoding(
+    subject: Subject, cases: Sequence[Case], findings: Sequence[Finding], runs: Sequence[Run]
+) -> Decoding | None:
+    decoder = decoder_in(subject.shapes)
+    if decoder is None:
+        return None
+    ran = [each for each in zip(cases, findings, runs, strict=False) if each[1].results]
+    return decoding_of(
+        [(found.results[decoder.logits], case.expected[decoder.logits]) for case, found, _ in ran],
+        [(case.feed[decoder.tokens].size, run) for case, _, run in ran],
+    )
+
+
+def _thread_notes(file: ConvertedFile) -> list[str]:
+    if file.runtime != "onert" or not file.has_ggml_blocks():
+        return []
+    return ["run this file with NUM_THREADS=1, as here, unless onert has its cores to itself"]
 
 
 def _subject(path: Path, flags: Flags) -> Subject:
@@ -118,6 +169,8 @@ def _subject(path: Path, flags: Flags) -> Subject:
         if verdict.ok and all(each.code != "compressed-weights" for each in verdict.warnings):
             weights = "f32"
     model = load_model(path, flags)
+    if "value" in flags:
+        graph.fix_inputs(model, [tensor.name for tensor in shapes.inputs], flags["value"])
     return Subject(path, model, flags, shapes, weights)
 
 

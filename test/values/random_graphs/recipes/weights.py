@@ -11,7 +11,7 @@ from .book import maybe, recipe
 FORMATS = [
     {"onert": "int8", "litert": "int8"},
     {"onert": "q8_0", "litert": "f16"},
-    {"onert": "q4_0", "litert": "f16"},
+    {"onert": "q4_0", "litert": "int4"},
 ]
 BLOCK = 32
 LEAST_COMPRESSED = 1024
@@ -37,9 +37,16 @@ def matrix(g, width):
 
 
 def dense(g, weight):
-    """The kernels for blocks round their input to 8 bits too."""
+    """The integer kernels round their input to 8 bits too: onert's around 0, and LiteRT's between
+    the ends of each row. Both keep a row that holds only 0 and one other value."""
+
+    def fill(shape):
+        if g.weight_formats["litert"] == "f16":
+            return on_grid(g, shape, 8, 1)
+        return g.rng.integers(0, 2, shape) * g.rng.choice([-127, 127], [*shape[:-1], 1]) / 128
+
     dims = [g.dim() for _ in range(g.between(0, 2))]
-    x = g.input([*dims, weight.shape[1]], fill=lambda shape: on_grid(g, shape, 8, 1))
+    x = g.input([*dims, weight.shape[1]], fill=fill)
     if x.rank == 2 and g.chance(0.5):
         bias = g.choose(None, g.operand([len(weight)]))
         return g.add("Gemm", x, g.constant(weight, np.float32), C=bias, transB=1)

@@ -21,6 +21,7 @@ const std::map<std::string_view, Defect>& defectsByName() {
         {"stale-shapes", StaleShapes},
         {"static-branch-results", StaticBranchResults},
         {"zero-iteration-loops", ZeroIterationLoops},
+        {"uniform-operands", UniformOperands},
     };
     return kDefects;
 }

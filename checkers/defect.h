@@ -26,6 +26,7 @@ enum class Defect : std::uint8_t {
     StaleShapes,
     StaticBranchResults,
     ZeroIterationLoops,
+    UniformOperands,
 };
 using Defects = std::set<Defect>;
 

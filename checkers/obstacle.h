@@ -6,7 +6,7 @@
 #include <string_view>
 
 // Each obstacle: its enumerator, its name, and the reason that the user sees if no remedy removes
-// it. docs/profiles.md says what each means.
+// it. docs/profiles.md lists those that a profile's limits lead to.
 #define CIRCLET_FOR_EACH_OBSTACLE(X)                                                               \
     /* The op and its types. */                                                                    \
     X(NoKernel, "no-kernel", NoKernel)                                                             \

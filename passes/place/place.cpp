@@ -117,13 +117,17 @@ bool losesNonFinite(const Op& op, const Outcome& outcome, const Rewriter& r) {
     });
 }
 
+SourceOpSet nonFiniteOps(const Graph& graph, const Placement& placement) {
+    SourceOpSet found;
+    addNonFiniteOps(graph, findNeeds(graph), placement, found);
+    return found;
+}
+
 /// Applies the remedies for `device` to the operators of the `wanted` source ops.
 Graph rewrite(Graph graph, const checkers::Profile& device, const SourceOpSet& wanted,
-              const PassContext& context) {
+              const SourceOpSet& nonFinite, const PassContext& context) {
     checkers::Target target = context.target;
     target.device = &device;
-    SourceOpSet nonFinite;
-    addNonFiniteOps(graph, findNeeds(graph), *context.placement, nonFinite);
     Rules rules = placementRules();
     for (Rule& rule : rules) {
         rule.rewrite.apply = [&, build = rule.rewrite.apply](const Op& op, Rewriter& r) -> Outcome {
@@ -167,7 +171,8 @@ Graph fitToHost(Graph graph, const Verdicts& verdicts, const PassContext& contex
     for (const auto& [index, violations] : verdicts) {
         wanted.insert(index);
     }
-    return rewrite(std::move(graph), host, wanted, context);
+    const SourceOpSet nonFinite = nonFiniteOps(graph, *context.placement);
+    return rewrite(std::move(graph), host, wanted, nonFinite, context);
 }
 
 /// The source ops that share a tensor with `index`.
@@ -187,7 +192,8 @@ SourceOpSet neighborsOf(std::size_t index, const Graph& graph, const Placement& 
 
 /// The rejected source ops that rewriting gets onto the device, without pushing another off it. The
 /// others are best left as they are.
-SourceOpSet repairableOps(const Graph& graph, const PassContext& context) {
+SourceOpSet repairableOps(const Graph& graph, const SourceOpSet& nonFinite,
+                          const PassContext& context) {
     const Placement& placement = *context.placement;
     SourceOpSet wanted;
     for (const auto& [index, violations] : judge(graph, context)) {
@@ -207,7 +213,7 @@ SourceOpSet repairableOps(const Graph& graph, const PassContext& context) {
     const Verdicts before = wanted.empty() ? Verdicts() : judgeGuarded(graph);
     // One source op's remedy may build on another's, so leaving one out may lose more.
     while (!wanted.empty()) {
-        const Graph rewritten = rewrite(graph, placement.profile, wanted, trial);
+        const Graph rewritten = rewrite(graph, placement.profile, wanted, nonFinite, trial);
         const Verdicts after = judgeGuarded(rewritten);
         if (std::erase_if(wanted, [&](std::size_t index) { return isRejected(after, index); }) >
             0) {
@@ -323,8 +329,9 @@ Graph placeOnDevice(Graph graph, const PassContext& context) {
     const Verdicts before = judge(graph, context);
     graph = fitToHost(std::move(graph), before, context);
     if (placement.profile.hasHost) {
-        const SourceOpSet mendable = repairableOps(graph, context);
-        graph = rewrite(std::move(graph), placement.profile, mendable, context);
+        const SourceOpSet nonFinite = nonFiniteOps(graph, placement);
+        const SourceOpSet mendable = repairableOps(graph, nonFinite, context);
+        graph = rewrite(std::move(graph), placement.profile, mendable, nonFinite, context);
     }
     assignSides(graph, context);
     for (std::size_t index = 0; index < placement.sourceOps.size(); ++index) {

@@ -56,11 +56,7 @@ Attempt chooseKernels(Graph graph, std::optional<DType> restatedAs, const PassCo
         graph = applyRules(std::move(graph), signednessRules(bytes), context);
     }
     graph = quantizeInterface(std::move(graph), context);
-    // A Quantize that repeats an earlier one merges with it as that is replaced, and is left over.
-    for (std::int64_t before = INT64_MAX; countConversions(graph) < before;) {
-        before = countConversions(graph);
-        graph = applyRules(std::move(graph), integerKernelRules(bytes), context);
-    }
+    graph = applyRules(std::move(graph), integerKernelRules(bytes), context);
     std::int64_t floatOps = 0;
     for (const FloatIsland& island : findFloatIslands(graph)) {
         floatOps += std::ssize(island);

@@ -162,6 +162,10 @@ private:
                  editor_.node(root).types.front());
         }
         editor_.replace(root, results);
+        // A reader that now equals the root has merged with it, and so needs the rule too.
+        if (editor_.useCount(root) > 0) {
+            worklist_.push_back(root);
+        }
 
         const Editor::Changes changes = editor_.takeChanges();
         worklist_.insert(worklist_.end(), changes.nodes.begin(), changes.nodes.end());

@@ -65,6 +65,21 @@ TEST_CASE("dynamic sizes are computed once, however many nodes need them") {
     CHECK(opsOf(graph) == "shape_of slice slice concat reshape unary reshape reshape");
 }
 
+TEST_CASE("a reader that merges with the replaced root is rewritten too") {
+    const Graph chain = parseGraph(R"(graph {
+          %x = input(type=f32[4])
+          %a = unary(kind=Exp, input=%x)
+          %b = unary(kind=Exp, input=%a)
+          return %b
+        })");
+    const auto drop =
+        +[](const UnaryOp& op, passes::Rewriter& r) -> passes::Outcome { return r[op.input]; };
+    Diagnostics diagnostics;
+    const Graph graph = passes::applyRules(chain, {{"drop", passes::Exact, drop}},
+                                           {checkers::targetNamed("onert"), diagnostics});
+    CHECK(opsOf(graph).empty());
+}
+
 /// Two chains whose rewrites overlap, merge and invalidate each other.
 std::string tangledGraph(int length) {
     std::string text = "graph { %a0 = input(type=f32[2, 3, 4]) %b0 = unary(kind=Abs, input=%a0)\n";

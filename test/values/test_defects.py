@@ -203,6 +203,16 @@ CASES = [
         }""",
         ({"count": 0}, {"count": 2}),
     ),
+    Case(
+        "uniform-operands",
+        "litert",
+        WRONG_VALUES,
+        """(float[3, 4] x, float[1, 4] row) => (y) <float zero = {0}> {
+            zeros = Mul(x, zero)
+            larger = Max(row, zeros)
+            y = ReduceSum(larger)
+        }""",
+    ),
 ]
 
 

@@ -16,6 +16,7 @@ from random_graphs.traits import Trait, traits_of
 
 GRAPHS = 250
 GRAPHS_PER_TEST = 50
+MAY_BE_REFUSED = {98}  # It computes with an f64 input.
 
 
 def seeds_with(*traits):
@@ -34,8 +35,8 @@ def fed(g, values, dtype=np.float32):
 def test_graphs_run_right(first):
     findings = list(try_together(range(first, first + GRAPHS_PER_TEST), shrinks=False))
     assert not [str(finding) for finding in findings if finding.verdict.is_fault]
-    refusals = [str(finding) for finding in findings if finding.verdict is Verdict.REFUSED]
-    assert len(refusals) <= GRAPHS_PER_TEST // 5, refusals
+    refused = [finding for finding in findings if finding.verdict is Verdict.REFUSED]
+    assert not [str(finding) for finding in refused if finding.seed not in MAY_BE_REFUSED]
 
 
 @pytest.mark.parametrize("seed", range(10))

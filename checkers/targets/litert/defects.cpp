@@ -39,13 +39,79 @@ Predicate neverRepeatsEmptyRows() {
         });
 }
 
+/// Whether XNNPACK may find that a tensor holds only 0 or only 1, as it does for `exp(x * 0)`.
+class UniformityFinder {
+public:
+    explicit UniformityFinder(const GraphView& graph) : graph_(graph) {}
+
+    bool mayBeUniform(Value value) {
+        if (graph_.constant(value)) {
+            return isOnly(value, 0) || isOnly(value, 1);
+        }
+        const Op& op = graph_.node(value.node).op;
+        const Values operands = op.operands();
+        if (operands.empty() || !isFloat(graph_.type(operands.front()).dtype)) {
+            return false;
+        }
+        if (--budget_ < 0) {
+            return true;
+        }
+        const auto* binary = op.as<BinaryOp>();
+        return (binary && mayBeUniform(*binary)) ||
+               std::ranges::all_of(operands, [&](Value operand) { return mayBeUniform(operand); });
+    }
+
+private:
+    bool isOnly(Value value, double number) const {
+        return graph_.type(value).elementCount() == 1 && graph_.uniformValue(value) == number;
+    }
+
+    bool mayBeZero(Value value) { return !isOnly(value, 1) && mayBeUniform(value); }
+
+    /// The cases in which one operand decides.
+    bool mayBeUniform(const BinaryOp& op) {
+        switch (op.kind) {
+        case BinaryKind::Sub:
+            return op.lhs == op.rhs;
+        case BinaryKind::Mul:
+            return mayBeZero(op.lhs) || mayBeZero(op.rhs);
+        case BinaryKind::Div:
+            return op.lhs == op.rhs || mayBeZero(op.lhs);
+        case BinaryKind::Pow:
+            return mayBeUniform(op.lhs) || mayBeZero(op.rhs);
+        case BinaryKind::PRelu:
+            return mayBeUniform(op.lhs);
+        default:
+            return false;
+        }
+    }
+
+    const GraphView& graph_;
+    int budget_ = 256; ///< How many nodes it may look at.
+};
+
+Predicate neverBroadcastsToUniform() {
+    const auto holds = [](const BinaryOp& op, const Candidate& candidate) {
+        const Type& result = candidate.node.types.front();
+        const auto losesShape = [&](Value operand, Value other) {
+            return candidate.graph.type(operand).shape != result.shape &&
+                   UniformityFinder(candidate.graph).mayBeUniform(other);
+        };
+        return !isFloat(result.dtype) ||
+               (!losesShape(op.rhs, op.lhs) &&
+                (op.kind == BinaryKind::Sub || !losesShape(op.lhs, op.rhs)));
+    };
+    return checkOp<BinaryOp>(Obstacle::Broadcast,
+                             "does not broadcast against a tensor of only 0 or only 1", holds);
+}
+
 } // namespace
 
 Defects litertDefects() {
     return {
         Defect::BranchStorage,      Defect::CachedWeights, Defect::ConstantOutputs,
         Defect::EmptyOperands,      Defect::EmptyOutputs,  Defect::InPlaceReshapes,
-        Defect::ReallocatedOutputs, Defect::StaleShapes,
+        Defect::ReallocatedOutputs, Defect::StaleShapes,   Defect::UniformOperands,
     };
 }
 
@@ -70,6 +136,12 @@ void avoidEmptyOperandsOfLitert(Target& target) {
 void avoidFedWeightsOfLitert(Target& target) {
     if (target.has(Defect::CachedWeights)) {
         target.require({Conv2D}, weightsAreNoInput());
+    }
+}
+
+void avoidUniformOperandsOfLitert(Target& target) {
+    if (target.has(Defect::UniformOperands)) {
+        target.require({Maximum, Minimum, Sub}, neverBroadcastsToUniform());
     }
 }
 

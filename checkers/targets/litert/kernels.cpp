@@ -120,6 +120,7 @@ Target litertTarget(const Defects& defects) {
     addKernelLimits(target);
     addPackedWeights(target);
     avoidFedWeightsOfLitert(target);
+    avoidUniformOperandsOfLitert(target);
     return target;
 }
 

@@ -44,6 +44,8 @@ dependencies:
       - litert-lm-api
       - litert-lm-builder
       - tokenizers<1
+      - pillow
+      - tqdm
       - pytest
       - pytest-xdist
       - selenium

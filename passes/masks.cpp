@@ -25,7 +25,17 @@ bool passesMasksOn(const Op& op) {
            op.is<ReduceOp>();
 }
 
-/// For each node, whether its operands reach a softmax.
+Expr withMaskValue(const Expr& x, double mask) {
+    if (!x.constant() || x.dtype() != DType::F32) {
+        return x;
+    }
+    const auto replace = [mask](double value) { return isLowest(value) ? mask : value; };
+    return x.builder().constant(
+        mapElements<double>(fmt::format("mask {}", mask), DType::F32, replace, *x.constant()));
+}
+
+} // namespace
+
 std::vector<bool> findMaskReaders(const Graph& graph) {
     std::vector<bool> isRead(graph.size());
     std::vector<bool> readers(graph.size());
@@ -38,17 +48,6 @@ std::vector<bool> findMaskReaders(const Graph& graph) {
     }
     return readers;
 }
-
-Expr withMaskValue(const Expr& x, double mask) {
-    if (!x.constant() || x.dtype() != DType::F32) {
-        return x;
-    }
-    const auto replace = [mask](double value) { return isLowest(value) ? mask : value; };
-    return x.builder().constant(
-        mapElements<double>(fmt::format("mask {}", mask), DType::F32, replace, *x.constant()));
-}
-
-} // namespace
 
 Graph replaceMasks(Graph graph, const PassContext& context) {
     const std::optional<double> mask = context.options.maskValue;

@@ -8,4 +8,7 @@ namespace circlet::passes {
 /// moving ops. The same number elsewhere, as in the border of a max pool, stays.
 Graph replaceMasks(Graph graph, const PassContext& context);
 
+/// For each node, whether its operands reach a softmax, as a mask does.
+std::vector<bool> findMaskReaders(const Graph& graph);
+
 } // namespace circlet::passes

@@ -1,6 +1,7 @@
 #include "passes/pipeline.h"
 
 #include "ir/graph/verifier.h"
+#include "passes/calibration/calibration.h"
 #include "passes/check_support.h"
 #include "passes/decoder/fixed_cache.h"
 #include "passes/forms/forms.h"
@@ -61,6 +62,11 @@ constexpr auto kOptimize = std::to_array<Pass>({
 });
 
 constexpr auto kQuantize = std::to_array<Pass>({
+    {"prepare-quantization", prepareQuantization,
+     "With `--calibration`, makes convolutions of the ops that scale and shift channels"},
+    {"equalize-channels", equalizeChannels, "Evens out the ranges of channels between layers"},
+    {"insert-quantization", insertQuantization,
+     "Applies the calibration's ranges and weights, where there are integer kernels"},
     // Integer kernels are matched while the model's 8-bit tensors still have their own types.
     {"fold-quantization", foldQuantization, "Chooses integer kernels", quantizationRules},
     {"lower-integers", lowerIntegers, "Computes other integer types in i32 or i64"},

@@ -33,7 +33,10 @@ Command dumpCommand();
 Command explainCommand();
 Command opsCommand();
 Command optCommand();
+Command pageCommand();
+Command probeCommand();
 Command profileCommand();
+Command quantizeCommand();
 Command shapesCommand();
 Command verifyCommand();
 

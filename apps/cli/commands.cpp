@@ -4,10 +4,11 @@ namespace circlet::cli {
 
 std::vector<Command> allCommands() {
     return {
-        convertCommand(),     checkCommand(),   explainCommand(), shapesCommand(),
-        opsCommand(),         profileCommand(), verifyCommand(),  dumpCommand(),
-        optCommand(),         diffCommand(),    batchCommand(),
-        completionsCommand(), // One a line, in the order of --help.
+        convertCommand(),     quantizeCommand(), checkCommand(),   explainCommand(),
+        shapesCommand(),      opsCommand(),      profileCommand(), verifyCommand(),
+        dumpCommand(),        optCommand(),      diffCommand(),    batchCommand(),
+        completionsCommand(), probeCommand(),    pageCommand(), // One a line, in the order of
+                                                                // --help.
     };
 }
 

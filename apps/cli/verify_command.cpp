@@ -1,16 +1,7 @@
-// The runtimes are Python packages, so this command only checks its arguments and hands over.
-#include "apps/cli/arguments.h"
-#include "ir/support/error.h"
-
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
-#include <unistd.h>
+#include "apps/cli/hand_over.h"
 
 namespace circlet::cli {
 namespace {
-
-constexpr const char* kVerifier = "circlet-verify";
 
 const Syntax kSyntax{
     .description =
@@ -40,37 +31,15 @@ Example:
 )",
 };
 
-/// Returns only if there is no such program. A bare name is looked for on PATH.
-void become(std::string program, Arguments arguments) {
-    std::vector<char*> words{program.data()};
-    for (std::string& argument : arguments) {
-        words.push_back(argument.data());
-    }
-    words.push_back(nullptr);
-    ::execvp(program.c_str(), words.data());
-    if (errno != ENOENT) {
-        fail(Reason::UnreadableFile, "cannot run '{}': {}", program,
-             std::generic_category().message(errno));
-    }
-}
-
-ExitCode handOver(const CommandLine& line) {
-    const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
-    // The package then converts with this executable, and not with the one in its wheel.
-    ::setenv("CIRCLET", self.c_str(), 1);
-    become(self.parent_path() / kVerifier, line.arguments());
-    become(kVerifier, line.arguments());
-    fail(Reason::BadUsage,
-         "verify needs {}, which is neither beside circlet nor on PATH; "
-         "get it with: pip install \"circlet[verify]\"",
-         kVerifier);
+ExitCode verify(const CommandLine& line) {
+    handOver("verify", line);
 }
 
 } // namespace
 
 Command verifyCommand() {
     return {"verify", "Compare a converted file on its runtime with the ONNX model", kSyntax,
-            handOver};
+            verify};
 }
 
 } // namespace circlet::cli

@@ -1,5 +1,6 @@
 #include "apps/library/convert.h"
 
+#include "apps/library/calibration/calibration_file.h"
 #include "apps/library/hints/hints.h"
 #include "apps/library/options/entry_options.h"
 #include "apps/library/options/option_record.h"
@@ -55,15 +56,6 @@ EntryInterface interfaceOf(const EntryPoint& entry) {
     return described;
 }
 
-void describeInterface(const Module& module, ConvertReport& report) {
-    const EntryInterface first = interfaceOf(module.entries.front());
-    report.inputs = first.inputs;
-    report.outputs = first.outputs;
-    if (module.entries.back().name != EntryPoint::kDefaultName) {
-        std::ranges::transform(module.entries, std::back_inserter(report.entries), interfaceOf);
-    }
-}
-
 /// The options that shape a file's entry points do not go with all others.
 void checkEntryOptions(const ConvertOptions& options, const checkers::Target& target) {
     const std::int64_t capacity = options.passes.cachePositions;
@@ -75,6 +67,9 @@ void checkEntryOptions(const ConvertOptions& options, const checkers::Target& ta
     if (hasSeveral &&
         (capacity > 0 || !options.import.inputs.empty() || !options.import.outputs.empty())) {
         fail(Reason::BadUsage, "--cache, --inputs and --outputs take one model, not several");
+    }
+    if (!options.calibration.empty() && (!options.entries.empty() || capacity > 0)) {
+        fail(Reason::BadUsage, "--calibration goes with neither --entry nor --cache");
     }
     if (!options.profile.empty() && (hasSeveral || (capacity > 0 && target.format.hasSignature))) {
         fail(Reason::BadUsage,
@@ -287,6 +282,10 @@ private:
         if (report_.nodes.empty()) {
             report_.nodes = std::move(model.nodes);
         }
+        if (!options_.calibration.empty()) {
+            options_.passes.calibration = readCalibration(options_);
+            model.files.push_back(options_.calibration);
+        }
         if (goal_ == Goal::File) {
             report_.output = outputPath(options_);
             requireNotAnInput(options_.package
@@ -382,6 +381,15 @@ bool ConvertReport::converted() const {
     return std::ranges::all_of(diagnostics.sorted(), [&](const Diagnostic& entry) {
         return meaningOf(entry.reason).severity == Severity::Warning;
     });
+}
+
+void describeInterface(const Module& module, ConvertReport& report) {
+    const EntryInterface first = interfaceOf(module.entries.front());
+    report.inputs = first.inputs;
+    report.outputs = first.outputs;
+    if (module.entries.back().name != EntryPoint::kDefaultName) {
+        std::ranges::transform(module.entries, std::back_inserter(report.entries), interfaceOf);
+    }
 }
 
 void addCurrentException(Diagnostics& diagnostics) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/library/options/options.h"
+#include "ir/graph/module.h"
 #include "passes/place/placement.h"
 #include "passes/schedule/statistics.h"
 
@@ -62,6 +63,9 @@ struct ConvertReport {
     ReasonInfo meaningOf(Reason reason) const;
     bool converted() const;
 };
+
+/// Lists the inputs and outputs in the report.
+void describeInterface(const Module& module, ConvertReport& report);
 
 /// Within a handler, turns what was caught into a diagnostic.
 void addCurrentException(Diagnostics& diagnostics);

@@ -31,6 +31,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "Mend that line; 'circlet batch --help' shows a manifest."},
     {BadFunctions, Invalid, "bad-functions",
      "Mend the file; 'circlet explain bad-functions' shows an example."},
+    {BadCalibration, Invalid, "bad-calibration",
+     "Give the model and the options that it was made with, or run 'circlet quantize' again."},
 
     {UnknownOperator, Refusal, "unknown-operator", kReplaceOp},
     {UnsupportedOpset, Refusal, "unsupported-opset", "Export the model with an older opset."},
@@ -100,6 +102,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {FloatIsland, Warning, "float-island",
      "The values are right, but slower to compute. On litert, static int8 with symmetric weights "
      "gets the most integer kernels; on onert, uint8 with one scale for each tensor."},
+    {JoinedRanges, Warning, "joined-ranges",
+     "Make the node's inputs the outputs with --outputs, so that each has a scale of its own, or "
+     "leave out --full-integer."},
     {DisabledWorkaround, Warning, "disabled-workaround",
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
     {SlowWeights, Warning, "slow-weights",

@@ -72,6 +72,8 @@ enum class Reason : std::uint8_t {
     UndeclaredResult,
     SlowWeights,
     NoFixedCache,
+    BadCalibration,
+    JoinedRanges,
 };
 
 struct ReasonInfo {

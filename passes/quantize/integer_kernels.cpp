@@ -30,23 +30,6 @@ constexpr double kMaxConstantError = 0.5;
 /// A function's table has an entry for each byte. Between them it is off by up to so many steps.
 constexpr double kInterpolationError = 4;
 
-/// What an op's kernel may give, if it reads `data` and its reader wants `wanted`.
-std::vector<QuantizedType> resultTypesFor(const Trait& trait, const QuantizedType& data,
-                                          const QuantizedType& wanted,
-                                          const QuantizationScheme& scheme) {
-    if (trait.kind != Trait::FixedRange) {
-        return {trait.rescales() ? wanted : data};
-    }
-    // Most kernels leave out the range's upper end, which makes their scale a power of two.
-    const auto whole = QuantizedType::covering(trait.range, scheme);
-    auto open = whole;
-    open.scale = std::exp2(std::round(std::log2(whole.scale)));
-    if (!scheme.symmetric) {
-        open.zeroPoint = exactIntegers(open.dtype).lo - std::llround(trait.range.lo / open.scale);
-    }
-    return {wanted, open, whole};
-}
-
 /// Whether results that are rounded to `first` on their way end within a step of `wanted`'s own.
 bool isFineEnough(const QuantizedType& first, const QuantizedType& wanted, const Trait& trait) {
     if (trait.kind != Trait::FixedRange) {
@@ -56,15 +39,6 @@ bool isFineEnough(const QuantizedType& first, const QuantizedType& wanted, const
     const double error = (interpolates ? kInterpolationError : 0.5) * first.scale;
     const double shortfall = std::min(trait.range.hi, wanted.reals().hi) - first.reals().hi;
     return error <= kMaxExtraError * wanted.scale && shortfall <= wanted.scale;
-}
-
-RealRange extremesOf(const Expr& constant) {
-    RealRange range;
-    for (const double value : constant.constant()->reals()) {
-        range = std::isnan(value) ? kAllReals
-                                  : RealRange{std::min(range.lo, value), std::max(range.hi, value)};
-    }
-    return range;
 }
 
 double magnitudeOf(const Expr& constant) {

@@ -78,7 +78,8 @@ Attempt chooseBytes(const Graph& graph, const PassContext& context) {
     Attempt best = chooseKernels(graph, own, trial);
     for (const checkers::QuantizationScheme& scheme : context.target.schemes) {
         const bool isPerfect = best.cost.first == 0 && best.cost.second == 0;
-        if (isPerfect || byteWidth(scheme.activation) != 1 || scheme.activation == own) {
+        if (isPerfect || context.options.calibration || byteWidth(scheme.activation) != 1 ||
+            scheme.activation == own) {
             continue;
         }
         Attempt attempt = chooseKernels(graph, scheme.activation, trial);
@@ -107,7 +108,8 @@ Graph foldQuantization(Graph graph, const PassContext& context) {
     }
     graph = applyRules(std::move(graph), storedWeightRules(), context);
     Attempt chosen = chooseBytes(graph, context);
-    if (chosen.cost.first > 0 || context.options.fullInteger) {
+    // With a calibration, the pass before has chosen the float ops, and has warned of them.
+    if ((chosen.cost.first > 0 && !context.options.calibration) || context.options.fullInteger) {
         reportFloatOps(chosen.withKernels,
                        findFloatReasons(chosen.withKernels, chosen.bytes, context.target), context);
     }

@@ -79,6 +79,31 @@ std::optional<QuantizedType> QuantizedType::restatedAs(DType other) const {
     return {{other, std::ldexp(scale, 1 - extraBits), 0}};
 }
 
+std::vector<QuantizedType> resultTypesFor(const QuantizationTrait& trait, const QuantizedType& data,
+                                          const QuantizedType& wanted,
+                                          const checkers::QuantizationScheme& scheme) {
+    if (trait.kind != QuantizationTrait::FixedRange) {
+        return {trait.rescales() ? wanted : data};
+    }
+    // Most kernels leave out the range's upper end, which makes their scale a power of two.
+    const auto whole = QuantizedType::covering(trait.range, scheme);
+    auto open = whole;
+    open.scale = std::exp2(std::round(std::log2(whole.scale)));
+    if (!scheme.symmetric) {
+        open.zeroPoint = exactIntegers(open.dtype).lo - std::llround(trait.range.lo / open.scale);
+    }
+    return {wanted, open, whole};
+}
+
+RealRange extremesOf(const Expr& constant) {
+    RealRange range;
+    for (const double value : constant.constant()->reals()) {
+        range = std::isnan(value) ? kAllReals
+                                  : RealRange{std::min(range.lo, value), std::max(range.hi, value)};
+    }
+    return range;
+}
+
 std::optional<Expr> realConstant(const Expr& x) {
     const auto* op = x.producer<DequantizeOp>();
     if (!op || !x.operand(op->input).constant()) {

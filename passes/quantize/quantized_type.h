@@ -31,6 +31,13 @@ struct QuantizedType {
     bool operator==(const QuantizedType&) const = default;
 };
 
+/// What an op's kernel may give, if it reads `data` and its reader wants `wanted`.
+std::vector<QuantizedType> resultTypesFor(const QuantizationTrait& trait, const QuantizedType& data,
+                                          const QuantizedType& wanted,
+                                          const checkers::QuantizationScheme& scheme);
+
+/// The least range that holds 0 and a float constant. A NaN makes it all reals.
+RealRange extremesOf(const Expr& constant);
 /// `x` as a float constant, if it is one or is dequantised from one.
 std::optional<Expr> realConstant(const Expr& x);
 /// A float constant, rounded and saturated.

@@ -19,6 +19,7 @@ Command = Sequence[str | Path]
 class Measurement:
     seconds: float
     peak_bytes: int
+    cpu_seconds: float = 0
 
 
 def attempt(command: Command, limit_seconds: float, folder: Path | None) -> Measurement | None:
@@ -34,7 +35,8 @@ def attempt(command: Command, limit_seconds: float, folder: Path | None) -> Meas
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     deadline.cancel()
-    return Measurement(seconds, usage.ru_maxrss * 1024) if status == 0 else None
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Measurement(seconds, usage.ru_maxrss * 1024, cpu_seconds) if status == 0 else None
 
 
 def measure(command: Command, output: Path) -> Measurement:

@@ -268,6 +268,11 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
      },
      [](const ConvertOptions& options) { return unless("f32", nameOf(options.passes.weights)); }, 0,
      weightFormatNames},
+    {"calibration", Single, "FILE", "quantise as 'circlet quantize --save-calibration' has saved",
+     [](const Words& values, ConvertOptions& options) { options.calibration = values.front(); },
+     [](const ConvertOptions& options) {
+         return options.calibration.empty() ? Recorded() : Words();
+     }},
     {"full-integer", Switch, "", "quantise the inputs and outputs, and refuse any float operator",
      [](const Words&, ConvertOptions& options) { options.passes.fullInteger = true; },
      [](const ConvertOptions& options) {

@@ -48,8 +48,7 @@ Json rowJson(const Page::Row& row) {
             {"sources", row.sources}};
 }
 
-/// Without a `<`, no text can end the element that holds it.
-std::string dataOf(const Page& page) {
+Json dataOf(const Page& page) {
     Json data{{"title", page.title},
               {"summary", page.summary},
               {"columns", Json::array()},
@@ -61,16 +60,21 @@ std::string dataOf(const Page& page) {
     for (const Page::Row& row : page.rows) {
         data["rows"].push_back(rowJson(row));
     }
-    return boost::replace_all_copy(
-        data.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace), "<", "\\u003c");
+    return data;
 }
 
 } // namespace
 
 std::string toHtml(const Page& page) {
-    const std::string data = dataOf(page);
+    return dataToHtml(dataOf(page));
+}
+
+std::string dataToHtml(const Json& data) {
+    // Without a `<`, no text can end the element that holds it.
+    const std::string text = boost::replace_all_copy(
+        data.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace), "<", "\\u003c");
     return fmt::format(fmt::runtime(kPageFiles.at("frame")),
-                       fmt::arg("style", kPageFiles.at("style")), fmt::arg("data", data),
+                       fmt::arg("style", kPageFiles.at("style")), fmt::arg("data", text),
                        fmt::arg("script", kPageFiles.at("script")));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -38,5 +40,7 @@ struct Page {
 
 /// One HTML file that loads nothing else.
 std::string toHtml(const Page& page);
+/// The same, from the data that the page's script reads. That may also hold charts.
+std::string dataToHtml(const nlohmann::json& data);
 
 } // namespace circlet

@@ -3,14 +3,18 @@
 The names that this module exports are the whole public API.
 """
 
-from .api import check, convert, shapes, verify
+from .api import check, convert, quantize, shapes, verify
 from .errors import CircletError, InvalidError, RefusedError
 from .results import (
+    Accuracy,
     Comparison,
     Conversion,
     Decoding,
     Diagnostic,
     Divergence,
+    LayerCost,
+    LiftedLayer,
+    Quantization,
     Run,
     Shapes,
     Tensor,
@@ -19,6 +23,7 @@ from .results import (
 )
 
 __all__ = [
+    "Accuracy",
     "CircletError",
     "Comparison",
     "Conversion",
@@ -26,6 +31,9 @@ __all__ = [
     "Diagnostic",
     "Divergence",
     "InvalidError",
+    "LayerCost",
+    "LiftedLayer",
+    "Quantization",
     "RefusedError",
     "Run",
     "Shapes",
@@ -34,6 +42,7 @@ __all__ = [
     "Verification",
     "check",
     "convert",
+    "quantize",
     "shapes",
     "verify",
 ]

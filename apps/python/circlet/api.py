@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from . import commands
-from .errors import invalid
+from .errors import invalid, missing_package
 from .options import Option, flags_from
-from .results import Conversion, Shapes, Verdict, Verification
+from .results import Conversion, Quantization, Shapes, Verdict, Verification
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from .quantization.samples import Data
     from .verification.data import Source
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -28,10 +29,8 @@ def convert(model: Model, output: PathLike | None = None, **options: Option) -> 
 
     Raises RefusedError if the target cannot run it, and InvalidError for a bad file or option.
     """
-    if output is None and not isinstance(model, str | os.PathLike):
-        raise invalid("bad-usage", "a ModelProto has no path to write beside", "Pass `output`.")
     with _as_file(model) as path:
-        return commands.convert(path, _optional_path(output), flags_from(options))
+        return commands.convert(path, _output_path(model, output), flags_from(options))
 
 
 def check(model: Model, **options: Option) -> Verdict:
@@ -61,16 +60,71 @@ def verify(
     `data` holds inputs to use in place of random ones: paths, or mappings from names to arrays.
     A mismatch is a result, not an exception.
     """
-    try:
+    with _needing_extra("verify", "verifying"):
         from .verification.verify import Settings, verify_file
-    except ModuleNotFoundError as error:
-        message = f"verifying needs the package '{error.name}'"
-        raise invalid("missing-package", message, 'Install "circlet[verify]" with pip.') from None
 
     sources = [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
     settings = Settings(sources, rtol, atol, seed)
     with _as_file(model) as path:
         return verify_file(path, _optional_path(converted), flags_from(options), settings)
+
+
+def quantize(
+    model: Model,
+    output: PathLike | None = None,
+    *,
+    data: Data,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    activations: str | None = None,
+    keep_float: str | Sequence[str] = (),
+    min_sqnr: float | None = None,
+    report: PathLike | None = None,
+    save_calibration: PathLike | None = None,
+    progress: bool = False,
+    **options: Option,
+) -> Quantization:
+    """Writes the model to `output` in integers, and measures that file on its runtime.
+
+    `data` is a path, an array or a mapping of arrays whose first axis counts samples, or any
+    iterable of samples or paths. It raises as `convert` does, and also if it misses `min_sqnr`.
+    """
+    with _needing_extra("quantize", "quantising"):
+        from .quantization.quantize import Settings, quantize_file
+
+    settings = Settings(
+        data,
+        _numbers(mean),
+        _numbers(std),
+        activations,
+        [keep_float] if isinstance(keep_float, str) else list(keep_float),
+        min_sqnr,
+        _optional_path(report),
+        _optional_path(save_calibration),
+        progress,
+    )
+    with _as_file(model) as path:
+        return quantize_file(path, _output_path(model, output), flags_from(options), settings)
+
+
+@contextmanager
+def _needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise missing_package(purpose, error.name, extra) from None
+
+
+def _numbers(given: float | Sequence[float] | None) -> list[float] | None:
+    if given is None:
+        return None
+    return list(map(float, given)) if isinstance(given, Iterable) else [float(given)]
+
+
+def _output_path(model: Model, output: PathLike | None) -> Path | None:
+    if output is None and not isinstance(model, str | os.PathLike):
+        raise invalid("bad-usage", "a ModelProto has no path to write beside", "Pass `output`.")
+    return _optional_path(output)
 
 
 def _optional_path(path: PathLike | None) -> Path | None:

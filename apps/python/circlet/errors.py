@@ -25,3 +25,8 @@ class InvalidError(CircletError):
 
 def invalid(code: str, message: str, hint: str) -> InvalidError:
     return InvalidError([Diagnostic(code, message, hint)])
+
+
+def missing_package(purpose: str, package: str | None, extra: str) -> InvalidError:
+    message = f"{purpose} needs the package '{package}'"
+    return invalid("missing-package", message, f'Install "circlet[{extra}]" with pip.')

@@ -130,6 +130,52 @@ class Verification:
     decoding: Decoding | None = None
 
 
+@dataclass(frozen=True)
+class Accuracy:
+    """One output against the float model's. `sqnr` is in dB, and None for integers. `top1` is the
+    share of equal choices: of integers, or of the greatest class. It is None if there are none."""
+
+    name: str
+    sqnr: float | None
+    top1: float | None
+
+
+@dataclass(frozen=True)
+class LayerCost:
+    """`sqnr` is that of the worst output if only this layer and the ops after it are quantised."""
+
+    node: str
+    op: str
+    sqnr: float
+
+
+@dataclass(frozen=True)
+class LiftedLayer:
+    """`precision` is int16 or float32. Its weights stay quantised unless `float_weights`."""
+
+    node: str
+    op: str
+    precision: str
+    float_weights: bool
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """It was calibrated on `samples` samples, and measured on `held_out` others, if there were any.
+    `float_nodes` gives the op of each node that computes in floats."""
+
+    conversion: Conversion
+    activations: str
+    runtime: str
+    samples: int
+    held_out: int
+    outputs: tuple[Accuracy, ...]
+    costliest: tuple[LayerCost, ...]
+    lifted: tuple[LiftedLayer, ...]
+    float_nodes: dict[str, str]
+    warnings: tuple[Diagnostic, ...]
+
+
 def diagnostics_in(report: Report, key: str) -> tuple[Diagnostic, ...]:
     return tuple(
         Diagnostic(

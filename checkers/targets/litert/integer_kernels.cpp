@@ -108,10 +108,10 @@ void addLayers(Target& t, const Predicate& any) {
 
 void addIntegerKernelsOfLitert(Target& target) {
     target.schemes = {
-        {.activation = DType::I8, .weight = DType::I8, .bias = DType::I32},
+        {.activation = DType::I8, .weight = DType::I8, .bias = DType::I32, .perChannel = true},
         {.activation = DType::U8, .weight = DType::U8, .bias = DType::I32},
         // Accelerators keep these sums in 40 bits.
-        {DType::I16, DType::I8, DType::I64, 40, true},
+        {DType::I16, DType::I8, DType::I64, 40, true, true},
     };
     const Predicate any = types({qu8, qi8, qi16}) && symmetricInt16() && rankAtMost(kMaxTfLiteRank);
     addArithmetic(target, any);

@@ -10,12 +10,13 @@ namespace circlet::checkers {
 void addIntegerKernelsOfOne(Target& t) {
     using enum Builtin;
     t.schemes = {
-        {.activation = DType::U8, .weight = DType::U8, .bias = DType::I32},
+        {.activation = DType::U8, .weight = DType::U8, .bias = DType::I32, .perChannel = true},
         {.activation = DType::I16,
          .weight = DType::I16,
          .bias = DType::I64,
          .sumBits = 48,
-         .symmetric = true},
+         .symmetric = true,
+         .perChannel = true},
     };
     const Predicate any = types({qu8, qi16}) && symmetricInt16() && rankAtMost(kMaxTfLiteRank);
     const Predicate bytes = types({qu8}) && rankAtMost(4);

@@ -11,7 +11,7 @@ const COMBINE = { count: (a, b) => a + b, least: Math.min, greatest: Math.max };
 const NAME_COLUMN = -1;
 
 const byId = (id) => document.getElementById(id);
-const { title, summary, columns, rows } = JSON.parse(byId("data").textContent);
+const { title, summary, chart, columns, rows } = JSON.parse(byId("data").textContent);
 const table = byId("table");
 
 const unfolded = new Set(); // The paths of scopes.
@@ -167,6 +167,45 @@ function linksTo(indices) {
   });
 }
 
+/** Bars whose heights are from 0 to 1, with a caption and a label at each end. */
+function figureOf(caption, bars, ends) {
+  const labels = element("div", { class: "ends" }, ...ends.map((end) => element("span", {}, end)));
+  const plot = element("div", { class: "bars", role: "img", "aria-label": caption });
+  for (const { height, look, tip, onclick } of bars) {
+    const bar = element("div", { class: look, title: tip }, element("div", {}));
+    bar.firstChild.style.height = `${100 * height}%`;
+    bar.onclick = onclick;
+    plot.append(bar);
+  }
+  return element("figure", {}, element("figcaption", {}, caption), plot, labels);
+}
+
+const brief = (number) => String(Number(number.toPrecision(4)));
+
+/** A bar for each row. */
+function chartOf({ title: caption, levels }) {
+  const top = levels.reduce((a, b) => Math.max(a, b), 1);
+  const bars = levels.map((level, at) => ({
+    height: Math.max(level, 0) / top,
+    look: rows[at].mark === "warned" ? "poor" : "",
+    tip: `${oneLine(rows[at].name)}: ${brief(level)}`,
+    onclick: () => reveal(rows[at]),
+  }));
+  return figureOf(`${caption} (0 to ${brief(top)})`, bars, ["first", "last"]);
+}
+
+/** The bins that lie wholly outside the band are set off. */
+function histogramOf({ title: caption, counts, ends: [lo, hi], band }) {
+  const top = Math.log1p(Math.max(1, ...counts));
+  const edge = (at) => lo + ((hi - lo) * at) / counts.length;
+  const bars = counts.map((count, at) => ({
+    height: Math.log1p(count) / top,
+    look: edge(at + 1) < band[0] || edge(at) > band[1] ? "outside" : "inside",
+    tip: `${brief(edge(at))} to ${brief(edge(at + 1))}: ${brief(count)}`,
+  }));
+  return figureOf(caption, bars, [brief(lo), brief(hi)]);
+}
+
 function showDetails(row) {
   const list = element("dl", {});
   const add = (label, parts) => {
@@ -182,6 +221,7 @@ function showDetails(row) {
   add("Reads", linksTo(row.sources));
   add("Read by", linksTo(row.readers));
   byId("details").replaceChildren(element("h2", {}, oneLine(row.name)), list);
+  if (row.histogram) list.before(histogramOf(row.histogram));
 }
 
 // What the user does.
@@ -272,6 +312,7 @@ function start() {
 
   document.title = byId("title").textContent = oneLine(title);
   for (const line of summary) byId("summary").append(element("li", {}, printable(line)));
+  if (chart) byId("summary").after(chartOf(chart));
   const widths = columns.map((_, at) => (isNumeric(at) ? "140px" : "minmax(0, 1fr)"));
   table.style.setProperty("--columns", ["minmax(0, 2fr)", ...widths].join(" "));
   ["Name", ...columns.map(({ name }) => name)].forEach((name, at) => {

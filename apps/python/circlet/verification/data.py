@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,7 +28,7 @@ def read(sources: Sequence[Source], inputs: Sequence[Tensor]) -> Iterator[tuple[
             continue
         for path in _data_sets(Path(source)):
             try:
-                arrays = _read_folder(path, inputs) if path.is_dir() else _read_file(path)
+                arrays = read_folder(path, inputs) if path.is_dir() else _read_file(path)
             except (
                 OSError,
                 EOFError,
@@ -67,7 +67,7 @@ def _read_file(path: Path) -> Arrays:
         return dict(stored)
 
 
-def _read_folder(folder: Path, inputs: Sequence[Tensor]) -> Arrays:
+def read_folder(folder: Path, inputs: Sequence[Tensor]) -> Arrays:
     count = len(list(folder.glob("input_*.pb")))
     tensors = [onnx.load_tensor(folder / f"input_{index}.pb") for index in range(count)]
     named = {tensor.name for tensor in tensors} >= {tensor.name for tensor in inputs}
@@ -77,13 +77,19 @@ def _read_folder(folder: Path, inputs: Sequence[Tensor]) -> Arrays:
     }
 
 
-def _feed(label: str, arrays: Arrays, inputs: Sequence[Tensor]) -> Feed:
+def keys_for(label: str, arrays: Collection[str], inputs: Sequence[Tensor]) -> list[str]:
+    """What each input is called among `arrays`: by its name, or by its position as NumPy does."""
     names = [tensor.name for tensor in inputs]
     positional = [f"arr_{index}" for index in range(len(names))]
     keys = positional if set(arrays) == set(positional) else names
     if missing := [key for key in keys if key not in arrays]:
         held = ", ".join(arrays) or "nothing"
         raise _bad_data(f"'{label}' lacks the inputs {', '.join(missing)}; it holds {held}")
+    return keys
+
+
+def _feed(label: str, arrays: Arrays, inputs: Sequence[Tensor]) -> Feed:
+    keys = keys_for(label, arrays, inputs)
     return {
         tensor.name: _as_input(label, np.asarray(arrays[key]), tensor)
         for key, tensor in zip(keys, inputs, strict=True)

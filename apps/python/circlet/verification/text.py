@@ -1,25 +1,17 @@
-"""A verification, and its errors, as text for a person."""
+"""A verification as text for a person."""
 
-import itertools
-import os
 from collections.abc import Iterable, Sequence
-from typing import TextIO
 
-from ..errors import CircletError
 from ..results import Comparison, Run, Verification
+from ..terminal import GREEN, RED, YELLOW, Terminal, printable
 
 _SHOWN_ROWS = 8
 _WIDEST_COLUMN = 60
-_GREEN, _RED, _YELLOW = 32, 31, 33
 
 
-class Printer:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self._colored = stream.isatty() and not os.environ.get("NO_COLOR")
-
+class Printer(Terminal):
     def verification(self, title: str, result: Verification) -> None:
-        self._line(f"{_printable(title)} on {result.runtime}, against {result.reference}")
+        self._line(f"{printable(title)} on {result.runtime}, against {result.reference}")
         self._table("run", [(_run_cells(run, result), run.ok) for run in result.runs])
         self._table(
             "output", [(_output_cells(output), output.ok) for output in _worst(result.runs)]
@@ -31,27 +23,20 @@ class Printer:
                 f"against {decoding.reference_tokens_per_second:.0f}"
             )
         for note in result.notes:
-            self._line(f"  {self._paint('note', _YELLOW)}    {_printable(note)}")
-        verdict = self._paint("match", _GREEN) if result.ok else self._paint("mismatch", _RED)
+            self._line(f"  {self._paint('note', YELLOW)}    {printable(note)}")
+        verdict = self._paint("match", GREEN) if result.ok else self._paint("mismatch", RED)
         is_widened = any(output.spread for run in result.runs for output in run.outputs)
         widened = ", widened by the reference's spread" if is_widened else ""
         self._line(f"{verdict} at the {result.tolerance} tolerance{widened}")
         if found := result.divergence:
             if found.node is not None:
-                self._line(_printable(f"  first diverging node: {found.op} '{found.node}'"))
-            self._line(f"  {_printable(found.message)}\n  hint: {found.hint}")
-
-    def error(self, error: CircletError) -> None:
-        for (code, hint), group in itertools.groupby(error.blockers, lambda b: (b.code, b.hint)):
-            self._line(f"{self._paint('error', _RED)} [{code}]")
-            for blocker in group:
-                self._line(f"  {_printable(str(blocker))}")
-            self._line(f"  hint: {hint}")
+                self._line(printable(f"  first diverging node: {found.op} '{found.node}'"))
+            self._line(f"  {printable(found.message)}\n  hint: {found.hint}")
 
     def _table(self, label: str, rows: list[tuple[list[str], bool]]) -> None:
         """If there are too many rows, those that fail come first."""
         shown = rows if len(rows) <= _SHOWN_ROWS else sorted(rows, key=lambda row: row[1])
-        shown = [([_printable(cell) for cell in cells], ok) for cells, ok in shown[:_SHOWN_ROWS]]
+        shown = [([printable(cell) for cell in cells], ok) for cells, ok in shown[:_SHOWN_ROWS]]
         columns = zip(*(cells for cells, _ in shown), strict=True)
         widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in columns]
         for cells, ok in shown:
@@ -59,15 +44,9 @@ class Printer:
             padded = "".join(
                 f"{cell:{width}}  " for cell, width in zip(details, widths, strict=False) if width
             )
-            self._line(f"  {label:8}{padded}{self._paint(status, _GREEN if ok else _RED)}")
+            self._line(f"  {label:8}{padded}{self._paint(status, GREEN if ok else RED)}")
         if len(rows) > len(shown):
             self._line(f"  {label:8}... and {len(rows) - len(shown)} more; --json lists them all")
-
-    def _paint(self, text: str, color: int) -> str:
-        return f"\x1b[{color}m{text}\x1b[0m" if self._colored else text
-
-    def _line(self, text: str) -> None:
-        print(text, file=self._stream)
 
 
 def _run_cells(run: Run, result: Verification) -> list[str]:
@@ -91,8 +70,3 @@ def _worst(runs: Iterable[Run]) -> Sequence[Comparison]:
     return [
         max(found, key=lambda output: (not output.ok, output.error or 0)) for found in by_output
     ]
-
-
-def _printable(text: str) -> str:
-    """Names come from the model, and must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

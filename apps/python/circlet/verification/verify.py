@@ -54,6 +54,9 @@ def verify_file(
     ):
         folder, notes = Path(scratch), []
         file = ConvertedFile(converted or convert_into(folder, path, flags).output)
+        if "calibration" in (file.options or {}):
+            message = "the file is quantised from samples, so it cannot match the float model"
+            raise invalid("bad-usage", message, "'circlet quantize' measures how near it comes.")
         if file.runtime == "onert" and file.path.suffix != ".circle":
             notes.append("onert loads this file only if its name ends in .circle")
             file = ConvertedFile(Path(shutil.copy(file.path, folder / "renamed.circle")))

@@ -1,0 +1,1 @@
+"""`circlet quantize`: runs a model on samples, and works out the numbers that C++ then applies."""

@@ -1,0 +1,142 @@
+"""Runs the float model on the samples, and makes a calibration of what it shows."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import invalid
+from ..verification.arrays import Array, numpy_type
+from . import rounding
+from .calibration import FLOAT, Calibration, Weights
+from .equalization import Equalizer
+from .histogram import Histogram
+from .moments import LayerMoments
+from .probe import EQUALIZED, Layer, Model, Probe
+from .progress import Progress
+from .ranges import Limits, RangeFinder
+from .samples import Sample, Samples
+from .spool import Spool
+
+# One sample in so many is set aside, up to a number.
+_HELD_OUT_SHARE = 6
+_MOST_HELD_OUT = 32
+# Smaller tables are not worth their scales.
+_LEAST_TABLE = 1024
+
+
+@dataclass(frozen=True)
+class Case:
+    """A sample, and the float model's outputs."""
+
+    sample: Sample
+    expected: list[Array]
+
+
+@dataclass(frozen=True)
+class Findings:
+    calibration: Calibration
+    histograms: Mapping[str, Histogram]
+    limits: Limits
+
+
+class Calibrator:
+    def __init__(self, model: Model, prepared: Probe, samples: Samples, progress: Progress) -> None:
+        self._model, self._prepared, self._progress = model, prepared, progress
+        self._samples, total = samples, len(samples)
+        count = min(max(total // _HELD_OUT_SHARE, 1), _MOST_HELD_OUT)
+        self._aside = {(index + 1) * total // count - 1 for index in range(count)}
+        #: A single sample has to serve both ends.
+        self.used = max(total - count, 1)
+        self.held_out: Spool[Case] = Spool(model.scratch)
+
+    def calibrate(self, float_nodes: Collection[str]) -> Findings:
+        calibration = Calibration(self._prepared.header)
+        dtype = calibration.header["activations"]
+        if dtype == FLOAT:
+            return Findings(self._with_blocks(calibration), {}, Limits(self._prepared, {}))
+
+        scheme, bits = self._prepared.schemes[dtype], numpy_type(dtype).itemsize * 8
+        equalizer = Equalizer(self._prepared)
+        equalizes = bits == 8 and bool(self._prepared.groups)
+        for results in self._first_run("channels", equalizes):
+            equalizer.add(results)
+        calibration = replace(calibration, factors=equalizer.factors(scheme) if equalizes else {})
+
+        limits = Limits(self._prepared, calibration.factors)
+        with self._model.probe(EQUALIZED, calibration) as probe:
+            kept = [each for each in probe.activations.values() if each.node in float_nodes]
+            exact = {each.weights for each in kept}
+            layers = [
+                layer
+                for layer in probe.layers.values()
+                if self._is_rounded(layer) and layer.key not in exact
+            ]
+            finder, moments = RangeFinder(probe, limits), LayerMoments(layers)
+            for index, sample in enumerate(self._progress(self._samples, "ranges")):
+                if self._is_used(index):
+                    results = probe.session.run(sample)
+                    finder.add(results)
+                    moments.add(results)
+            weights = {
+                layer.key: rounding.for_integer_kernel(
+                    layer, filters, moments.by_key.get(layer.key), scheme
+                )
+                for layer in self._progress(layers, "weights")
+                if np.isfinite(filters := probe.filters(layer)).all()
+            }
+        calibration = replace(
+            calibration,
+            ranges=finder.ranges(scheme, bits),
+            weights=weights,
+            precisions={each.key: FLOAT for each in kept},
+        )
+        return Findings(calibration, finder.histograms, limits)
+
+    def _is_used(self, index: int) -> bool:
+        return index not in self._aside or len(self._samples) == 1
+
+    def _is_rounded(self, layer: Layer) -> bool:
+        """With --full-integer, a table takes the one scale of the rows that are found."""
+        return layer.kind != "gather" or (
+            math.prod(layer.shape) >= _LEAST_TABLE and "full-integer" not in self._model.flags
+        )
+
+    def _first_run(self, title: str, is_wanted: bool = True) -> Iterator[list[Array]]:
+        """Keeps the samples that are set aside, and gives the results of the others if wanted."""
+        count = len(self._prepared.report["outputs"])
+        for index, sample in enumerate(self._progress(self._samples, title)):
+            if index not in self._aside and not is_wanted:
+                continue
+            results = self._prepared.session.run(sample)
+            if any(np.isnan(output).any() for output in results[:count]):
+                message = f"the float model gives NaN for '{sample.label}'"
+                raise invalid("bad-data", message, "Leave that sample out.")
+            if index in self._aside:
+                self.held_out.append(Case(sample, results[:count]))
+            if is_wanted and self._is_used(index):
+                yield results
+        self._prepared.close()
+
+    def _with_blocks(self, calibration: Calibration) -> Calibration:
+        layers = [
+            layer
+            for layer in self._prepared.layers.values()
+            if layer.kind == "dense"
+            and layer.takes_format
+            and layer.input is not None
+            and layer.shape[1] % rounding.BLOCK_LENGTH == 0
+            and math.prod(layer.shape) >= _LEAST_TABLE
+        ]
+        moments = LayerMoments(layers)
+        for results in self._first_run("inputs"):
+            moments.add(results)
+        signed_scales = rounding.BLOCK_FORMATS[calibration.header["weights"]]
+        weights: dict[str, Weights] = {
+            layer.key: rounding.in_blocks(filters, moments.by_key[layer.key], signed_scales)
+            for layer in self._progress(layers, "weights")
+            if moments.by_key[layer.key].count
+            and np.isfinite(filters := self._prepared.filters(layer)).all()
+        }
+        return replace(calibration, weights=weights)

@@ -91,7 +91,9 @@
     X(TransposeConv, "TRANSPOSE_CONV", 67)                                                         \
     X(While, "WHILE", 119)                                                                         \
     X(Custom, "CUSTOM", kCustomCode)                                                               \
-    X(EmbeddingLookup, "EMBEDDING_LOOKUP", 7)
+    X(EmbeddingLookup, "EMBEDDING_LOOKUP", 7)                                                      \
+    X(BitwiseXor, "BITWISE_XOR", 160)                                                              \
+    X(ScatterNd, "SCATTER_ND", 122)
 
 namespace circlet::checkers {
 

@@ -20,6 +20,13 @@ double workOf(const Candidate& candidate) {
                                          : std::max(results, nominalElements(candidate.dataType()));
 }
 
+double rateFor(const Candidate& candidate, const Target& target) {
+    const auto row = std::ranges::find_if(target.costs.rates, [&](const Costs::Rate& rate) {
+        return rate.builtin == candidate.kernel.builtin && (!rate.where || rate.where(candidate));
+    });
+    return row != target.costs.rates.end() ? row->factor : 1;
+}
+
 } // namespace
 
 double nominalElements(const Type& type, double dynamicSize) {
@@ -62,11 +69,12 @@ std::optional<double> costOf(const Node& node, const GraphView& graph, const Tar
         return decision.rejection ? std::nullopt : std::optional(0.0);
     }
     const Candidate candidate{node, graph, *decision.kernel};
-    const auto row = std::ranges::find_if(target.costs.rates, [&](const Costs::Rate& rate) {
-        return rate.builtin == candidate.kernel.builtin && (!rate.where || rate.where(candidate));
-    });
-    const double rate = row != target.costs.rates.end() ? row->factor : 1;
-    return target.costs.perOperator + (rate * workOf(candidate));
+    return target.costs.perOperator + (rateFor(candidate, target) * workOf(candidate));
+}
+
+double rateOf(const Node& node, const GraphView& graph, const Target& target) {
+    const auto kernel = select(node, graph, target).kernel;
+    return kernel ? rateFor({node, graph, *kernel}, target) : 0;
 }
 
 } // namespace circlet::checkers

@@ -17,4 +17,8 @@ double multiplyAddsOf(const Node& node, const GraphView& graph, double dynamicSi
 /// the node.
 std::optional<double> costOf(const Node& node, const GraphView& graph, const Target& target);
 
+/// What the node's kernel takes for each element or multiply-add, in those units. 0 without a
+/// kernel.
+double rateOf(const Node& node, const GraphView& graph, const Target& target);
+
 } // namespace circlet::checkers

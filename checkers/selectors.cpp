@@ -138,6 +138,10 @@ Choices choose(const BinaryOp& op, const GraphView& graph) {
     return kernels;
 }
 
+Choices choose(const BitwiseXorOp& op, const GraphView& /*graph*/) {
+    return only(BitwiseXor, {op.lhs, op.rhs});
+}
+
 Choices choose(const CompareOp& op, const GraphView& /*graph*/) {
     return only(builtinFor(op.kind), {op.lhs, op.rhs});
 }
@@ -324,6 +328,11 @@ Choices choose(const ArgReduceOp& op, const GraphView& /*graph*/) {
 
 Choices choose(const CumSumOp& op, const GraphView& /*graph*/) {
     return only(CumSum, {op.input, scalarSize("axis", op.axis.index)});
+}
+
+Choices choose(const SegmentSumOp& op, const GraphView& graph) {
+    const Sizes shape{"shape", withElement(graph.type(op.input).shape, 0, op.count)};
+    return only(ScatterNd, {op.segments, op.input, shape});
 }
 
 Choices choose(const TopKOp& op, const GraphView& /*graph*/) {

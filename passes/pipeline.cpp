@@ -2,6 +2,7 @@
 
 #include "ir/graph/verifier.h"
 #include "passes/calibration/calibration.h"
+#include "passes/check_speed.h"
 #include "passes/check_support.h"
 #include "passes/decoder/fixed_cache.h"
 #include "passes/forms/forms.h"
@@ -81,10 +82,14 @@ constexpr auto kLegalize = std::to_array<Pass>({
     {"repair-non-finite", repairNonFinite, "Guards kernels that mishandle infinity or NaN"},
     {"compress-weights", compressWeights, "Applies `--weights`", compressionRules},
     {"choose-forms", chooseForms, "Gives each op its fastest form", allForms},
+    {"check-speed", checkSpeed, "Warns of formulas that are far slower than a kernel would be"},
 });
 
 // After lower-shapes, no pass may rebuild the graph: the builder drops `Node::sizes`.
 constexpr auto kLower = std::to_array<Pass>({
+    // Which outputs need a copy depends on what this makes dynamic.
+    {"cure-deferred-allocation", cureDeferredAllocation,
+     "Allocates results whose kernels would not"},
     {"separate-outputs", separateOutputs, "Gives each output a tensor of its own"},
     {"lower-shapes", lowerShapes, "Computes dynamic sizes in tensors"},
     {"legalize-shapes", legalize, "Applies the remedies to that arithmetic", allRemedies},

@@ -1,12 +1,14 @@
 #include "frontend/control/loop.h"
 
 #include "frontend/control/regions.h"
-#include "frontend/control/row_collector.h"
 #include "frontend/control/trip_count.h"
 #include "frontend/graph/graph_importer.h"
-#include "ir/build/control_flow.h"
+#include "ir/algorithms/row_loop.h"
+
+#include <boost/scope/scope_exit.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace circlet::frontend {
@@ -51,7 +53,7 @@ std::optional<LoopResults> unroll(GraphImporter& b, const Loop& loop) {
                  kMaxUnrolled);
         }
         b.budget().spend(1);
-        Iteration iteration = loop.body(b.size(DType::I32, done - 1), results.carried);
+        Iteration iteration = loop.iterate(b.size(DType::I32, done - 1), results.carried);
         results.carried = std::move(iteration.carried);
         rows.resize(iteration.rows.size());
         for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -75,7 +77,7 @@ LoopResults skip(GraphImporter& b, const Loop& loop) {
     const int firstInnerSymbol = b.symbolCount();
     std::vector<RowType> rowTypes;
     preview(b, {{DType::I32, {}}}, [&](const Exprs& index) {
-        rowTypes = rowTypesOf(loop.body(index.front(), loop.initial), b, firstInnerSymbol);
+        rowTypes = rowTypesOf(loop.iterate(index.front(), loop.initial), b, firstInnerSymbol);
     });
     LoopResults results{.carried = loop.initial};
     for (const RowType& type : rowTypes) {
@@ -88,148 +90,108 @@ LoopResults skip(GraphImporter& b, const Loop& loop) {
     return results;
 }
 
-/// A loop as a While whose state is: the index, whether to go on if that can vary, the carried
-/// tensors, and the state of each collector.
+/// A loop as a While. It carries the loop's tensors, and then whether to go on, if that can vary.
 class WhileLoop {
 public:
-    WhileLoop(GraphImporter& b, const Loop& loop, StackTypes& stacks)
-        : b_(b), loop_(loop), stacks_(stacks), initial_(stacks.first(loop.initial)) {}
+    WhileLoop(OnnxNode& node, const Loop& loop, StackTypes& stacks, ChangingSizes& changing)
+        : b_(node.importer()), loop_(loop), stacks_(stacks), changing_(changing),
+          stripMines_(!node.unrolls()), initial_(stacks.first(loop.initial)) {}
 
     LoopResults build() {
-        planCollectors();
-        const State last = run();
-        LoopResults results{.carried = last.carried};
-        if (!collectors_.empty()) {
-            const auto known = exactCount();
-            const Dim count = known ? *known : bindSize(last.index, countBounds());
-            for (std::size_t row = 0; row < collectors_.size(); ++row) {
-                results.stacks.push_back(collectors_[row].stack(last.collected[row], count));
-            }
+        const NodeBudget::Repetition toPlanAndToBuild(b_.budget(), loop_.collectsRows ? 2 : 1);
+        if (loop_.collectsRows) {
+            plan();
         }
-        return results;
+        RowLoop whole = withoutRows();
+        whole.rowTypes = rowTypes_;
+        whole.stripMines = stripMines_;
+        const RowLoop::Step last = buildRowLoop(b_, whole, changing_);
+        return {unflatten(initial_, last.carried), last.rows};
     }
 
 private:
-    struct State {
-        Expr index;
-        std::optional<Expr> goesOn;
-        Data carried;
-        std::vector<Exprs> collected;
-
-        Exprs tensors() const {
-            Exprs all =
-                concatenated(goesOn ? Exprs{index, *goesOn} : Exprs{index}, flatten(carried));
-            for (const Exprs& state : collected) {
-                all = concatenated(std::move(all), state);
-            }
-            return all;
-        }
-
-        /// A state of the same structure.
-        State heldIn(const Exprs& all) const {
-            std::ptrdiff_t next = 0;
-            const auto take = [&](std::ptrdiff_t count) {
-                next += count;
-                return subrange(all, next - count, next);
-            };
-            State other{.index = take(1).front()};
-            if (goesOn) {
-                other.goesOn = take(1).front();
-            }
-            other.carried = unflatten(carried, take(std::ssize(flatten(carried))));
-            for (const Exprs& state : collected) {
-                other.collected.push_back(take(std::ssize(state)));
-            }
-            return other;
-        }
-    };
-
     /// Builds the loop without its rows, to learn their types and whether it may stop early.
-    void planCollectors() {
+    void plan() {
         firstInnerSymbol_ = b_.symbolCount();
         preview(b_, {}, [&](const Exprs&) {
-            const State any = run();
-            isCounted_ = startsUnlessEmpty(loop_) &&
-                         (bodyAlwaysGoesOn_ || goesOnToItsCount(b_, loop_, any.carried));
+            const Data any =
+                unflatten(initial_, buildRowLoop(b_, withoutRows(), changing_).carried);
+            isCounted_ =
+                startsUnlessEmpty(loop_) && (bodyAlwaysGoesOn_ || goesOnToItsCount(b_, loop_, any));
         });
-        for (const RowType& type : rowTypes_) {
-            collectors_.emplace_back(type, exactCount());
-        }
     }
-
-    std::optional<Dim> exactCount() const { return isCounted_ ? loop_.count : std::nullopt; }
-
-    bool runsAtLeastOnce() const {
-        return isAlways(loop_.starts, true) && (!loop_.count || provablyLess(0, *loop_.count));
-    }
-
-    Interval countBounds() const { return {runsAtLeastOnce() ? 1 : 0, limits::kDim}; }
 
     Expr orTrue(const std::optional<Expr>& condition) const {
         return condition ? *condition : b_.scalar(DType::Bool, 1);
     }
 
-    State run() {
-        State first{.index = b_.scalar(DType::I32, 0), .carried = initial_};
+    RowLoop withoutRows() {
+        RowLoop plain{
+            .count = isCounted_ ? loop_.count : std::nullopt,
+            .runsAtLeastOnce =
+                isAlways(loop_.starts, true) && (!loop_.count || provablyLess(0, *loop_.count)),
+            .stripMines = false,
+            .initial = flatten(initial_),
+            .scanned = loop_.scanned,
+            .condition = std::bind_front(&WhileLoop::test, this),
+            .body = std::bind_front(&WhileLoop::iterate, this),
+        };
         if (!isCounted_) {
-            first.goesOn = orTrue(loop_.starts);
+            plain.initial.push_back(orTrue(loop_.starts));
         }
-        for (const RowCollector& collector : collectors_) {
-            first.collected.push_back(collector.initialState(b_));
-        }
-        return first.heldIn(buildWhile(
-            first.tensors(), [&](const Exprs& now) { return test(first.heldIn(now)); },
-            [&](const Exprs& now) { return iterate(first.heldIn(now)).tensors(); },
-            runsAtLeastOnce()));
+        return plain;
     }
 
-    Expr test(const State& now) const {
+    Expr test(const Expr& index, const Exprs& carried) const {
         if (!loop_.count) {
-            return orTrue(now.goesOn);
+            return carried.back();
         }
-        const Expr inRange = less(now.index, *loop_.count);
-        return now.goesOn ? logicalAnd(*now.goesOn, inRange) : inRange;
+        const Expr inRange = less(index, *loop_.count);
+        return isCounted_ ? inRange : logicalAnd(carried.back(), inRange);
     }
 
-    State iterate(const State& now) {
-        const Iteration iteration = loop_.body(now.index, now.carried);
-        note(iteration);
-        State next{.index = now.index + 1,
-                   .carried = stacks_.second(iteration.carried, now.carried)};
-        if (now.goesOn) {
-            next.goesOn = orTrue(iteration.goesOn);
-        }
-        for (std::size_t row = 0; row < collectors_.size(); ++row) {
-            next.collected.push_back(
-                collectors_[row].nextState(now.collected[row], now.index, iteration.rows[row]));
-        }
-        return next;
-    }
-
-    /// Records what an iteration gives. The last call counts, since it has the carried values'
-    /// final types.
-    void note(const Iteration& iteration) {
+    RowLoop::Step iterate(const Expr& index, const Exprs& tensors, const Exprs& rows) {
+        const Data carried = unflatten(initial_, tensors);
+        const Iteration iteration = loop_.body(index, carried, rows);
+        // The last call counts, since it has the carried values' final types.
         bodyAlwaysGoesOn_ = isAlways(iteration.goesOn, true);
         rowTypes_ = rowTypesOf(iteration, b_, firstInnerSymbol_);
+
+        RowLoop::Step step{flatten(stacks_.second(iteration.carried, carried)), iteration.rows};
+        if (!isCounted_) {
+            step.carried.push_back(orTrue(iteration.goesOn));
+        }
+        return step;
     }
 
     GraphImporter& b_;
     const Loop& loop_;
     StackTypes& stacks_;
+    ChangingSizes& changing_;
+    bool stripMines_;
     Data initial_;
     int firstInnerSymbol_ = 0;
     bool bodyAlwaysGoesOn_ = false;
     bool isCounted_ = false;
     std::vector<RowType> rowTypes_;
-    std::vector<RowCollector> collectors_;
 };
 
-LoopResults buildWhileLoop(GraphImporter& b, const Loop& loop) {
-    const NodeBudget::Repetition toPlanAndToBuild(b.budget(), 2);
-    StackTypes stacks(b);
+LoopResults buildWhileLoop(OnnxNode& node, const Loop& loop) {
+    auto& known = node.importer().changingSizes();
+    const boost::scope::scope_exit forget([&, isOutermost = known.empty()] {
+        if (isOutermost) {
+            known.clear();
+        }
+    });
+    ChangingSizes& changing = known[&node.proto()];
+    StackTypes stacks(node.importer());
     while (true) {
+        // A sequence is not held in the same tensors each time.
+        if (!std::ranges::all_of(loop.initial, &Datum::isTensor)) {
+            changing.clear();
+        }
         try {
-            return WhileLoop(b, loop, stacks).build();
+            return WhileLoop(node, loop, stacks, changing).build();
         } catch (const StackTypes::Widened&) {
             continue;
         }
@@ -237,6 +199,14 @@ LoopResults buildWhileLoop(GraphImporter& b, const Loop& loop) {
 }
 
 } // namespace
+
+Iteration Loop::iterate(const Expr& index, const Data& carried) const {
+    Exprs rows;
+    for (const Expr& x : scanned) {
+        rows.push_back(gather(x, index, 0));
+    }
+    return body(index, carried, rows);
+}
 
 LoopResults buildLoop(OnnxNode& node, const Loop& loop) {
     const bool neverRuns = loop.count == 0 || isAlways(loop.starts, false);
@@ -247,7 +217,7 @@ LoopResults buildLoop(OnnxNode& node, const Loop& loop) {
         }
     }
     try {
-        return neverRuns ? skip(node.importer(), loop) : buildWhileLoop(node.importer(), loop);
+        return neverRuns ? skip(node.importer(), loop) : buildWhileLoop(node, loop);
     } catch (const EmptySequence&) {
         // The body cannot run even once, which is valid if the loop never starts.
         if (node.outputCount() > std::ssize(loop.initial)) {

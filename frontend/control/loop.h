@@ -19,8 +19,14 @@ struct Loop {
     std::optional<Dim> count;   ///< The greatest number of iterations.
     std::optional<Expr> starts; ///< A bool scalar; without one, the loop does start.
     Data initial;
-    /// Takes an i32 scalar that counts from 0. It is called several times, so it only builds.
-    std::function<Iteration(const Expr& index, const Data& carried)> body;
+    Exprs scanned; ///< Each has `count` rows. A loop that scans does not stop early.
+    bool collectsRows = true;
+    /// Takes an i32 scalar that counts from 0, and that row of each scanned tensor. It is called
+    /// several times, so it only builds.
+    std::function<Iteration(const Expr& index, const Data& carried, const Exprs& rows)> body;
+
+    /// The body, on the rows at `index`.
+    Iteration iterate(const Expr& index, const Data& carried) const;
 };
 
 struct LoopResults {

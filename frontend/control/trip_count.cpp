@@ -34,7 +34,7 @@ bool goesOnToItsCount(Builder& b, const Loop& loop, Data carried) {
         }
     }
     const Dim index = b.freshSymbol({0, limits::kDim});
-    const Iteration iteration = loop.body(b.size(DType::I32, index), carried);
+    const Iteration iteration = loop.iterate(b.size(DType::I32, index), carried);
     const auto goesOn = iteration.goesOn ? numberIn(*iteration.goesOn) : 1;
     if (!goesOn || !loop.count) {
         return false;

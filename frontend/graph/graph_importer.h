@@ -8,6 +8,7 @@
 #include "frontend/graph/rank_cases.h"
 #include "frontend/graph/source_nodes.h"
 #include "frontend/import.h"
+#include "ir/build/control_flow.h"
 #include "ir/symbolic/symbol.h"
 
 #include <map>
@@ -48,6 +49,10 @@ public:
     /// See ImportedModel.
     const Dims& premises() const { return premises_; }
 
+    /// What is known of the loops within the outermost one that is being built. Each is built anew
+    /// with every body around it, and finding its sizes anew as well would take exponential time.
+    std::map<const onnx::NodeProto*, ChangingSizes>& changingSizes() { return changingSizes_; }
+
 private:
     Data importGraph(const onnx::GraphProto& graph, const Data& arguments, NameScope scope);
     void importNodes(Nodes nodes, const std::vector<std::string_view>& outputs, NameScope& scope);
@@ -79,6 +84,7 @@ private:
     Symbols inputSymbols_; ///< By every name that they go by.
     std::map<std::string, int> symbolNumbers_;
     std::map<Value, Expr> truePositions_;
+    std::map<const onnx::NodeProto*, ChangingSizes> changingSizes_;
     /// A loop's body is imported many times, but each of its problems is reported once.
     std::set<std::pair<const onnx::NodeProto*, Reason>> reported_;
 };

@@ -25,6 +25,10 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, Inputs inputs, std::int64_t ops
     ignore("consumed_inputs"); // A hint for memory planning, in opsets before 6.
 }
 
+const onnx::NodeProto& OnnxNode::proto() const {
+    return proto_;
+}
+
 Builder& OnnxNode::builder() const {
     return importer_;
 }

@@ -24,6 +24,7 @@ public:
     OnnxNode(const onnx::NodeProto& proto, Inputs inputs, std::int64_t opset,
              const NameScope& scope, GraphImporter& importer);
 
+    const onnx::NodeProto& proto() const;
     Builder& builder() const;
     GraphImporter& importer() const { return importer_; }
     /// The model's opset for the node's domain.

@@ -1,4 +1,5 @@
-// Bit operations. The targets have no kernels for them, so they are arithmetic on i64, bit by bit.
+// Bit operations. The format has only exclusive or, so the others follow from that or from
+// arithmetic.
 #include "frontend/catalog/importers.h"
 #include "frontend/interface/onnx_types.h"
 #include "ir/analysis/value_range.h"
@@ -7,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace circlet::frontend {
 namespace {
@@ -24,13 +26,6 @@ Expr wideInput(OnnxNode& node, int position) {
     return cast(x, DType::I64);
 }
 
-/// How many of the low bits can differ from the sign bit.
-int significantBits(const Expr& x) {
-    const Interval range = valueRange(x);
-    return static_cast<int>(
-        std::bit_width(static_cast<std::uint64_t>(std::max(range.hi, ~range.lo))));
-}
-
 Expr isSet(const Expr& x, int bit) {
     if (bit == kSignBit) {
         return less(x, 0);
@@ -44,40 +39,56 @@ Expr isSet(const Expr& x, int bit) {
     return notEqual(outer, isSet(x, kSignBit));
 }
 
+Expr exclusiveOr(const Expr& a, const Expr& b) {
+    const Exprs pair = alignRanks({a, b});
+    return a.builder().add(BitwiseXorOp{pair[0], pair[1]});
+}
+
+/// The bits of `x` under a known mask that is one run of ones, from two remainders.
+std::optional<Expr> bitField(const Expr& x, const Expr& mask) {
+    const auto known =
+        mask.constant() && mask.constant()->size() == 1 ? mask.contents() : std::nullopt;
+    if (!known || known->front() == 0 || mask.rank() > x.rank()) {
+        return std::nullopt;
+    }
+    const auto bits = static_cast<std::uint64_t>(known->front().value());
+    const int first = std::countr_zero(bits);
+    const int end = first + std::popcount(bits);
+    const int highest = (8 * byteWidth(x.dtype())) - 2;
+    const bool isOpen = end > kSignBit;
+    if (std::cmp_not_equal(std::bit_width(bits), end) || (isOpen ? first : end) > highest) {
+        return std::nullopt;
+    }
+    const Expr field = isOpen ? x : flooredRemainder(x, powerOfTwo(end));
+    return first == 0 ? field : field - flooredRemainder(x, powerOfTwo(first));
+}
+
 Expr commonBits(const Expr& a, const Expr& b) {
-    int width = std::max(significantBits(a), significantBits(b));
-    for (const Expr& mask : {a, b}) {
-        if (valueRange(mask).lo >= 0) {
-            width = std::min(width, significantBits(mask));
+    for (const auto& field : {bitField(a, b), bitField(b, a)}) {
+        if (field) {
+            return *field;
         }
     }
-    const auto inBoth = [&](int bit) {
-        const Expr inFirst = isSet(a, bit);
-        return cast(logicalAnd(inFirst, isSet(b, bit)), DType::I64);
-    };
-    // All the bits from `width` on equal the sign bit.
-    Expr result = -inBoth(kSignBit);
-    for (int bit = width - 1; bit >= 0; --bit) {
-        const Expr doubled = result * 2;
-        result = doubled + inBoth(bit);
-    }
-    return result;
+    // a + b = (a ^ b) + 2 * (a & b). Halving the terms first keeps the sum from overflowing.
+    const Expr halfOfA = flooredQuotient(a, 2);
+    const Expr halfOfB = flooredQuotient(b, 2);
+    const Expr isOdd = a - halfOfA * 2;
+    const Expr areOdd = isOdd * (b - halfOfB * 2);
+    return halfOfA + halfOfB - flooredQuotient(exclusiveOr(a, b), 2) + areOdd;
 }
 
 Expr eitherBits(const Expr& a, const Expr& b) {
     return a - commonBits(a, b) + b;
 }
 
-Expr differingBits(const Expr& a, const Expr& b) {
-    const Expr common = commonBits(a, b);
-    const Expr onlyFirst = a - common;
-    return onlyFirst + (b - common);
-}
-
 template <Expr (*Operation)(const Expr&, const Expr&)>
 Results importBitwise(OnnxNode& node) {
-    const Expr a = wideInput(node, 0);
-    return cast(Operation(a, wideInput(node, 1)), node.input(0).dtype());
+    const DType dtype = node.input(0).dtype();
+    require(isInteger(dtype) && node.input(1).dtype() == dtype, "the operator does not take {}",
+            node.input(1).dtype());
+    const DType word = byteWidth(dtype) < 4 || dtype == DType::I32 ? DType::I32 : DType::I64;
+    const Expr a = cast(node.input(0), word);
+    return cast(Operation(a, cast(node.input(1), word)), dtype);
 }
 
 Results importBitwiseNot(OnnxNode& node) {
@@ -97,6 +108,11 @@ Expr shiftFactor(const Expr& amount, int width) {
 /// Takes in the bits from the top down to `amount`, since not every target can divide i64.
 Expr shiftedRight(const Expr& x, const Expr& amount, DType dtype) {
     const bool isSigned = exactIntegers(dtype).lo < 0;
+    if (const auto known = amount.uniformValue();
+        known && *known >= 0 && *known < kSignBit && dtype != DType::U64 &&
+        amount.type().elementCount() == 1 && amount.rank() <= x.rank()) {
+        return flooredQuotient(x, powerOfTwo(static_cast<int>(*known)));
+    }
     const Expr notNegative = lessEqual(0, amount);
     Expr result = cast(isSet(x, kSignBit), DType::I64) * (isSigned ? -1 : 0);
     for (int bit = (8 * byteWidth(dtype)) - 1; bit >= 0; --bit) {
@@ -193,7 +209,7 @@ Importers bitwiseImporters() {
         {"BitwiseAnd", 18, importBitwise<commonBits>},
         {"BitwiseNot", 18, importBitwiseNot},
         {"BitwiseOr", 18, importBitwise<eitherBits>},
-        {"BitwiseXor", 18, importBitwise<differingBits>},
+        {"BitwiseXor", 18, importBitwise<exclusiveOr>},
     };
 }
 

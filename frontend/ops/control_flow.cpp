@@ -85,7 +85,8 @@ Results importLoop(OnnxNode& node) {
             loop.starts = loop.starts ? logicalAnd(*loop.starts, less(0, trips)) : less(0, trips);
         }
     }
-    loop.body = [&](const Expr& index, const Data& carried) {
+    loop.collectsRows = node.outputCount() > std::ssize(loop.initial);
+    loop.body = [&](const Expr& index, const Data& carried, const Exprs& /*rows*/) {
         Iteration iteration = runLoopBody(node, index, carried);
         if (limit && iteration.goesOn) {
             const Expr inRange = less(cast(index + 1, limit->dtype()), *limit);
@@ -115,15 +116,16 @@ std::ptrdiff_t stateCountOf(OnnxNode& node, const Exprs& inputs) {
 /// Runs the body on the first `length` slices of each of `scanned`, along its first axis.
 LoopResults scan(OnnxNode& node, const Exprs& states, const Exprs& scanned, const Ints& directions,
                  const Dim& length) {
-    const auto body = [&](const Expr& index, const Data& carried) {
-        Data arguments = carried;
-        for (std::size_t input = 0; input < scanned.size(); ++input) {
-            const Expr position = directions[input] == 0 ? index : (length - 1) - index;
-            arguments.emplace_back(gather(scanned[input], position, 0));
-        }
-        return iterationOf(node, node.subgraphOfData("body", arguments), 0, std::ssize(states));
+    Loop loop{.count = length, .initial = dataOf(states)};
+    for (std::size_t input = 0; input < scanned.size(); ++input) {
+        const Expr rows = slice(scanned[input], 0, 0, length);
+        loop.scanned.push_back(directions[input] == 0 ? rows : reverse(rows, 0));
+    }
+    loop.body = [&](const Expr& /*index*/, const Data& carried, const Exprs& rows) {
+        const Data outputs = node.subgraphOfData("body", concatenated(carried, dataOf(rows)));
+        return iterationOf(node, outputs, 0, std::ssize(states));
     };
-    return buildLoop(node, {.count = length, .initial = dataOf(states), .body = body});
+    return buildLoop(node, loop);
 }
 
 Results importScan(OnnxNode& node) {
@@ -161,7 +163,7 @@ Results importBatchedScan(OnnxNode& node) {
     require(firstScanned.rank() >= 2, "{} lacks a batch or a sequence axis", firstScanned.type());
     const Dim& fullLength = firstScanned.dim(1);
 
-    const auto scanItem = [&](const Expr& item, const Data& /*carried*/) {
+    const auto scanItem = [&](const Expr& item, const Data& /*carried*/, const Exprs& /*rows*/) {
         Exprs own;
         for (const Expr& input : inputs) {
             own.push_back(gather(input, item, 0));

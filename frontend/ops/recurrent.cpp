@@ -214,7 +214,7 @@ private:
     Iteration advance(const Layer& layer, const Expr& gates, const Expr& time,
                       const Exprs& states) const {
         node_.importer().budget().spend(kNodesPerStep);
-        Exprs next = cell_.step(layer, gather(gates, time, 0), states);
+        Exprs next = cell_.step(layer, gates, states);
         Expr output = next.front();
         if (lengths_) {
             const Expr isLive = less(time, *lengths_);
@@ -234,13 +234,13 @@ private:
         const Expr bias = cell_.addsStateBias ? layer.inputBias : layer.inputBias + layer.stateBias;
         const Expr gates = dense(layer.operand(x_), layer.inputWeight, bias);
 
-        Loop loop{.count = steps()};
+        Loop loop{.count = steps(), .scanned = {isReversed ? reverse(gates, 0) : gates}};
         for (int state = 0; state < cell_.stateCount; ++state) {
             loop.initial.emplace_back(partOf(kFirstState, index, {batch(), hiddenSize_}, state));
         }
-        loop.body = [&](const Expr& step, const Data& states) {
+        loop.body = [&](const Expr& step, const Data& states, const Exprs& rows) {
             const Expr time = isReversed ? (steps() - 1) - step : step;
-            return advance(layer, gates, time, tensorsOf(states));
+            return advance(layer, rows.front(), time, tensorsOf(states));
         };
         const LoopResults results = buildLoop(node_, loop);
 

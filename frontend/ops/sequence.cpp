@@ -157,7 +157,7 @@ Results importSequenceMap(OnnxNode& node) {
 
     node.ignore("body"); // An empty sequence never reads it.
     if (!length.isStatic()) {
-        const auto append = [&](const Expr& index, const Data& sofar) {
+        const auto append = [&](const Expr& index, const Data& sofar, const Exprs& /*rows*/) {
             Iteration iteration;
             for (const Expr& output : mapElement(index)) {
                 const Sequence& results = sofar[iteration.carried.size()].sequence();
@@ -166,7 +166,9 @@ Results importSequenceMap(OnnxNode& node) {
             return iteration;
         };
         const Data empty(node.outputCount(), Sequence(Exprs{}));
-        return buildLoop(node, {.count = length, .initial = empty, .body = append}).carried;
+        return buildLoop(node,
+                         {.count = length, .initial = empty, .collectsRows = false, .body = append})
+            .carried;
     }
     // The elements of a list may differ in rank, so each gets a copy of the body.
     std::vector<Exprs> lists(node.outputCount());

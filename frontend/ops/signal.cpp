@@ -1,30 +1,16 @@
-// Fourier transforms, as matrix products; windows; and the mel filter bank.
+// Fourier transforms; windows; and the mel filter bank.
 #include "frontend/catalog/importers.h"
 #include "frontend/interface/onnx_types.h"
+#include "frontend/ops/fourier.h"
 #include "frontend/ops/precision.h"
-#include "ir/constant/map_elements.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
 #include <numbers>
-#include <utility>
 
 namespace circlet::frontend {
 namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
-
-struct Complex {
-    Expr real;
-    std::optional<Expr> imaginary; ///< Absent if it is zero.
-
-    Complex map(const std::function<Expr(const Expr&)>& change) const {
-        return {change(real), imaginary ? std::optional(change(*imaginary)) : std::nullopt};
-    }
-};
 
 /// From ONNX's form, whose last axis holds the one or two parts.
 Complex unpacked(const Expr& x) {
@@ -39,119 +25,31 @@ Expr packed(const Complex& x) {
                        : unsqueeze(x.real, -1);
 }
 
-/// `b` must have both parts.
-Complex multiplied(const Complex& a, const Complex& b,
-                   const std::function<Expr(const Expr&, const Expr&)>& times) {
-    const Complex ofReal = b.map([&](const Expr& part) { return times(a.real, part); });
-    if (!a.imaginary) {
-        return ofReal;
-    }
-    const Complex ofImaginary = b.map([&](const Expr& part) { return times(*a.imaginary, part); });
-    return {ofReal.real - *ofImaginary.imaginary, *ofReal.imaginary + ofImaginary.real};
-}
-
-/// A discrete Fourier transform along the last axis, not normalised.
-class Fourier {
-public:
-    Fourier(Dim length, bool inverse) : length_(std::move(length)), inverse_(inverse) {}
-
-    /// The first `bins` frequencies of a signal that is cut or padded to the length.
-    Complex apply(const Complex& x, const Dim& bins) const {
-        const Dim used = min(x.real.dim(-1), length_);
-        const Complex signal = x.map([&](const Expr& part) { return slice(part, -1, 0, used); });
-        if (const auto factor = splittingFactor()) {
-            return applyInTwoSteps(signal, *factor).map([&](const Expr& part) {
-                return slice(part, -1, 0, bins);
-            });
-        }
-        return multiplied(signal, rootsOfUnity(x.real, used, bins), matmul);
-    }
-
-private:
-    /// The divisor nearest the square root, if one matrix would be too large.
-    std::optional<std::int64_t> splittingFactor() const {
-        constexpr std::int64_t kMaxMatrixSide = 512;
-        if (!length_.isStatic() || length_.value() <= kMaxMatrixSide) {
-            return std::nullopt;
-        }
-        for (auto factor = static_cast<std::int64_t>(std::sqrt(length_.value())); factor > 1;
-             --factor) {
-            if (length_.value() % factor == 0) {
-                return factor;
-            }
-        }
-        return std::nullopt;
-    }
-
-    /// Cooley and Tukey: with the signal as a matrix, transforms the columns and then the rows.
-    Complex applyInTwoSteps(const Complex& x, std::int64_t rows) const {
-        const Dim columns = length_.value() / rows;
-        const int last = x.real.rank() - 1;
-        const Shape batch = subrange(x.real.shape(), 0, last);
-        const auto flipped = [](const Expr& part) { return moveAxis(part, -1, -2); };
-        Complex y = x.map([&](const Expr& part) {
-            const Dims none(part.rank(), 0);
-            const Expr whole = pad(part, none, withElement(none, last, length_ - part.dim(-1)), 0);
-            return flipped(reshape(whole, {product(batch), rows, columns}));
-        });
-        y = Fourier(rows, inverse_).apply(y, rows);
-        y = multiplied(y, rootsOfUnity(x.real, columns, rows), std::multiplies());
-        y = Fourier(columns, inverse_).apply(y.map(flipped), columns);
-        return y.map([&](const Expr& part) {
-            return reshape(flipped(part), concatenated(batch, {length_}));
-        });
-    }
-
-    /// The principal root to the power `row * column`. Whole turns are taken off before rounding.
-    Complex rootsOfUnity(const Expr& like, const Dim& rows, const Dim& columns) const {
-        Builder& b = like.builder();
-        const double turn = inverse_ ? kTurn : -kTurn;
-        const Expr row = unsqueeze(iota(b, DType::I64, rows), 1);
-        const Expr column = unsqueeze(iota(b, DType::I64, columns), 0);
-        const auto angles = [&] {
-            if (!length_.isStatic() || !row.constant() || !column.constant()) {
-                return cast(flooredRemainder(row * column, length_), like.dtype()) * turn / length_;
-            }
-            // The builder would leave so large a table to be computed in every run.
-            const auto length = static_cast<double>(length_.value());
-            const auto angle = [=](double j, double k) {
-                return std::fmod(j * k, length) * turn / length;
-            };
-            return b.constant(mapElements<double>(fmt::format("angle {} {}", turn, length),
-                                                  DType::F64, angle, *row.constant(),
-                                                  *column.constant()));
-        }();
-        return {cast(unary(UnaryKind::Cos, angles), like.dtype()),
-                cast(unary(UnaryKind::Sin, angles), like.dtype())};
-    }
-
-    Dim length_;
-    bool inverse_;
-};
-
 Dim oneSidedBins(const Dim& length) {
     return floorDiv(length, 2) + 1;
 }
 
-Complex spectrumOf(const Complex& x, const Dim& length, bool oneSided) {
-    return Fourier(length, false).apply(x, oneSided ? oneSidedBins(length) : length);
+Complex spectrumOf(const OnnxNode& node, const Complex& x, const Dim& length, bool oneSided) {
+    return fourierTransform(x, {.length = length,
+                                .bins = oneSided ? oneSidedBins(length) : length,
+                                .branches = !node.unrolls()});
 }
 
-Complex signalOf(const Complex& spectrum, const Dim& length) {
-    return Fourier(length, true).apply(spectrum, length).map([&](const Expr& part) {
-        return part / length;
-    });
+Complex signalOf(const OnnxNode& node, const Complex& spectrum, const Dim& length) {
+    const Fourier inverse{
+        .length = length, .bins = length, .inverse = true, .branches = !node.unrolls()};
+    return fourierTransform(spectrum, inverse).map([&](const Expr& part) { return part / length; });
 }
 
 /// The real signal with this half of a spectrum. Each bin that has a mirror image counts twice.
-Complex realSignalOf(const Complex& half, const Dim& length) {
+Complex realSignalOf(const OnnxNode& node, const Complex& half, const Dim& length) {
     const Dim bins = min(half.real.dim(-1), oneSidedBins(length));
     const Expr bin = iota(half.real.builder(), half.real.dtype(), bins);
     const Expr notFirst = less(0, bin);
     const Expr counts = cast(logicalAnd(notFirst, less(bin * 2, length)), bin.dtype()) + 1;
     const Complex weighted =
         half.map([&](const Expr& part) { return slice(part, -1, 0, bins) * counts; });
-    return {signalOf(weighted, length).real};
+    return {signalOf(node, weighted, length).real};
 }
 
 Dim positiveSize(OnnxNode& node, int position) {
@@ -185,9 +83,9 @@ Results importDft(OnnxNode& node) {
 
     Complex y = unpacked(moveAxis(x, axis, -2));
     if (inverse) {
-        y = oneSided ? realSignalOf(y, length) : signalOf(y, length);
+        y = oneSided ? realSignalOf(node, y, length) : signalOf(node, y, length);
     } else {
-        y = spectrumOf(y, length, oneSided);
+        y = spectrumOf(node, y, length, oneSided);
     }
     return cast(moveAxis(packed(y), -2, axis), x.dtype());
 }
@@ -215,7 +113,7 @@ Results importStft(OnnxNode& node) {
         const Expr framed = gather(part, positions, -1);
         return window ? framed * widened(*window) : framed;
     });
-    return cast(packed(spectrumOf(frames, length, node.flag("onesided", true))), x.dtype());
+    return cast(packed(spectrumOf(node, frames, length, node.flag("onesided", true))), x.dtype());
 }
 
 DType outputType(OnnxNode& node) {

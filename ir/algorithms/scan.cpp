@@ -3,6 +3,8 @@
 #include "ir/build/control_flow.h"
 #include "ir/symbolic/emptiness.h"
 
+#include <algorithm>
+
 namespace circlet {
 namespace {
 
@@ -27,6 +29,63 @@ Expr shifted(const Expr& x, int axis, const Expr& step, const Operand& fill, boo
     }
     const Expr sources = -minimum((step - 1) - positions, 0);
     return gather(concat({border, x}, axis), sources, axis);
+}
+
+/// A bound on how many elements of a sorted vector are equal.
+Dim longestRun(const Expr& keys) {
+    if (!keys.constant()) {
+        return keys.dim(0);
+    }
+    const Ints values = keys.constant()->integers();
+    std::int64_t longest = 1;
+    for (auto run = values.begin(); run != values.end();) {
+        const auto next = std::upper_bound(run, values.end(), *run);
+        longest = std::max<std::int64_t>(longest, next - run);
+        run = next;
+    }
+    return longest;
+}
+
+Expr scanByDoubling(BinaryKind kind, const Expr& x, int axis, ScanOrder order) {
+    Builder& b = x.builder();
+    const Expr identity = identityOf(b, kind, x.dtype());
+    const auto earlier = [&](const Expr& totals, const Expr& step) {
+        return shifted(totals, axis, step, identity, order.reverse);
+    };
+    const auto widen = [&](const Expr& step, const Exprs& totals) {
+        return Exprs{binary(kind, earlier(totals.front(), step), totals.front())};
+    };
+    const Expr first = order.exclusive ? earlier(x, b.size(DType::I32, 1)) : x;
+    return buildDoubling(x.dim(axis), {first}, widen).front();
+}
+
+/// Scans all blocks of a few elements side by side, so that only their totals need doubling.
+Expr scanInBlocks(BinaryKind kind, const Expr& x, int axis, ScanOrder order) {
+    constexpr std::int64_t kBlock = 16;
+    const Expr identity = identityOf(x.builder(), kind, x.dtype());
+    const Expr moved = moveAxis(x, axis, -1);
+    const Dim rows = product(moved.shape(), 0, x.rank() - 1);
+    const Dim& length = x.dim(axis);
+    const Dim blocks = floorDiv(length, kBlock) + 1;
+    const Expr matrix = reshape(moved, {rows, length});
+    const Expr filler = slab(matrix, 1, kBlock - floorMod(length, kBlock), identity);
+    const Expr lanes =
+        moveAxis(reshape(concat({matrix, filler}, 1), {rows * blocks, kBlock}), 1, 0);
+
+    Exprs within;
+    Expr total = slab(lanes, 0, 1, identity);
+    for (std::int64_t step = 0; step < kBlock; ++step) {
+        const Expr lane = slice(lanes, 0, order.reverse ? kBlock - 1 - step : step, 1);
+        const Expr next = step == 0 ? lane : binary(kind, total, lane);
+        within.insert(order.reverse ? within.begin() : within.end(),
+                      order.exclusive ? total : next);
+        total = next;
+    }
+    const Expr before = scanByDoubling(kind, reshape(total, {rows, blocks}), 1,
+                                       {.exclusive = true, .reverse = order.reverse});
+    const Expr all = binary(kind, reshape(before, total.shape()), concat(within, 0));
+    const Expr padded = reshape(moveAxis(all, 0, 1), {rows, blocks * kBlock});
+    return moveAxis(reshape(slice(padded, 1, 0, length), moved.shape()), -1, axis);
 }
 
 } // namespace
@@ -74,16 +133,10 @@ Expr nonEmpty(const Expr& x, int axis, const Operand& fill) {
 }
 
 Expr scan(BinaryKind kind, const Expr& x, int axis, ScanOrder order) {
-    Builder& b = x.builder();
-    const Expr identity = identityOf(b, kind, x.dtype());
-    const auto earlier = [&](const Expr& totals, const Expr& step) {
-        return shifted(totals, axis, step, identity, order.reverse);
-    };
-    const auto widen = [&](const Expr& step, const Exprs& totals) {
-        return Exprs{binary(kind, earlier(totals.front(), step), totals.front())};
-    };
-    const Expr first = order.exclusive ? earlier(x, b.size(DType::I32, 1)) : x;
-    return buildDoubling(x.dim(axis), {first}, widen).front();
+    constexpr std::int64_t kMaxDoubled = 1 << 12;
+    return x.constant() || provablyLessEqual(x.dim(axis), kMaxDoubled)
+               ? scanByDoubling(kind, x, axis, order)
+               : scanInBlocks(kind, x, axis, order);
 }
 
 Expr cumulativeSum(const Expr& x, int axis, ScanOrder order) {
@@ -94,13 +147,15 @@ Expr cumulativeSum(const Expr& x, int axis, ScanOrder order) {
 }
 
 Expr segmentedScan(BinaryKind kind, const Expr& x, const Expr& keys) {
+    const Expr identity = slab(x, 0, 1, identityOf(x.builder(), kind, x.dtype()));
+    const Expr places = iota(x.builder(), DType::I32, x.dim(0));
     const auto widen = [&](const Expr& step, const Exprs& state) {
         const Expr& totals = state.front();
         const Expr sameKey = equal(shifted(keys, 0, step, -1, false), keys);
-        const Expr combined = binary(kind, shifted(totals, 0, step, 0, false), totals);
-        return Exprs{where(alongAxis(sameKey, 0, x.rank()), combined, totals)};
+        const Expr sources = (places - (step - 1)) * cast(sameKey, DType::I32);
+        return Exprs{binary(kind, gather(concat({identity, totals}, 0), sources, 0), totals)};
     };
-    return buildDoubling(x.dim(0), {x}, widen).front();
+    return buildDoubling(longestRun(keys), {x}, widen).front();
 }
 
 } // namespace circlet

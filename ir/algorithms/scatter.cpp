@@ -2,18 +2,34 @@
 
 #include "ir/algorithms/scan.h"
 #include "ir/algorithms/sort.h"
+#include "ir/ops/composite.h"
 #include "ir/support/error.h"
+
+#include <cmath>
 
 namespace circlet {
 namespace {
 
-/// For each row, the last position at which the ascending `keys` hold it, or -1.
-Expr lastInSorted(const Expr& keys, const Dim& rows) {
+/// For each of `rows` rows, the entry of `values` that findInSorted gives for it in `keys`. Where
+/// the keys are few, it takes the rows in blocks, and searches only those that hold a key.
+Expr spreadOverRows(const Expr& keys, const Expr& values, const Dim& rows) {
+    constexpr std::int64_t kLeastBlock = 4;
+    constexpr std::int64_t kFewRows = 1 << 12;
     Builder& b = keys.builder();
-    const Expr wanted = iota(b, DType::I32, rows);
-    const Expr counts = countNotAbove(keys, wanted);
-    const Expr found = gather(concat({b.integers(DType::I32, {-1}), keys}, 0), counts, 0);
-    return counts * cast(equal(found, wanted), DType::I32) - 1;
+    const Dim& count = keys.dim(0);
+    const std::int64_t block = rows.isStatic() && count.isStatic() && rows.value() > kFewRows
+                                   ? std::llround(std::sqrt(rows.value() / count.value()))
+                                   : 1;
+    if (block < kLeastBlock) {
+        return gather(values, findInSorted(keys, iota(b, DType::I32, rows)), 0);
+    }
+    const Expr blockOfKey = flooredQuotient(keys, block);
+    const Expr nearKeys = unsqueeze(blockOfKey * block, 1) + iota(b, DType::I32, block);
+    const Expr without = broadcastTo(slice(values, 0, 0, 1), {1, block});
+    const Expr table = concat({without, gather(values, findInSorted(keys, nearKeys), 0)}, 0);
+    const Dim blocks = ceilDiv(rows, block);
+    const Expr all = gather(table, findInSorted(blockOfKey, iota(b, DType::I32, blocks)), 0);
+    return slice(reshape(all, {blocks * block}), 0, 0, rows);
 }
 
 bool isKnown(const Expr& indices, const Dim& rows) {
@@ -35,24 +51,13 @@ Expr replacementSources(const Expr& indices, const Dim& rows) {
     if (isKnown(indices, rows)) {
         return knownSources(indices, range(0, rows.value()), rows.value());
     }
-    const Expr writers = lastWriters(indices, rows);
-    const Expr own = iota(indices.builder(), DType::I32, rows);
-    const Expr isWritten = lessEqual(0, writers);
-    return where(isWritten, writers + rows, own);
-}
-
-Expr reduceInto(const Expr& data, const Expr& indices, const Expr& updates, BinaryKind kind) {
-    const Dim& rows = data.dim(0);
+    Builder& b = indices.builder();
     const Expr targets = nonEmpty(indices, 0, rows);
     const Expr order = sortOrder(targets);
     const Expr keys = gather(targets, order, 0);
-    const Expr totals = segmentedScan(kind, gather(nonEmpty(updates, 0, 0), order, 0), keys);
-
-    // A row that nothing is written to meets an arbitrary total, and discards the result.
-    const Expr last = isKnown(keys, rows) ? lastWriters(keys, rows) : lastInSorted(keys, rows);
-    const Expr isWritten = lessEqual(0, last);
-    const Expr combined = binary(kind, data, gather(totals, where(isWritten, last, 0), 0));
-    return where(alongAxis(isWritten, 0, data.rank()), combined, data);
+    // A row that is not written is its own source.
+    const Expr offsets = concat({b.integers(DType::I32, {0}), order + rows - keys}, 0);
+    return iota(b, DType::I32, rows) + spreadOverRows(keys, offsets, rows);
 }
 
 } // namespace
@@ -63,9 +68,30 @@ Expr lastWriters(const Expr& indices, const Dim& rows) {
     }
     const Expr targets = nonEmpty(indices, 0, rows);
     const Expr order = sortOrder(targets);
-    const Expr last = lastInSorted(gather(targets, order, 0), rows);
     const Expr writers = concat({indices.builder().integers(DType::I32, {-1}), order}, 0);
-    return gather(writers, last + 1, 0);
+    return spreadOverRows(gather(targets, order, 0), writers, rows);
+}
+
+Expr reduceSegments(BinaryKind kind, const Expr& x, const Expr& segments, const Dim& count) {
+    Builder& b = x.builder();
+    const Expr targets = nonEmpty(segments, 0, count);
+    const Expr order = sortOrder(targets);
+    const Expr keys = gather(targets, order, 0);
+    const Expr rows = reshape(x, withElement(x.shape(), 0, segments.dim(0)));
+    const Expr totals = segmentedScan(kind, gather(nonEmpty(rows, 0, 0), order, 0), keys);
+    const Expr last = isKnown(keys, count)
+                          ? lastWriters(keys, count) + 1
+                          : spreadOverRows(keys, iota(b, DType::I32, keys.dim(0) + 1), count);
+    const Expr identity = broadcastTo(identityOf(b, kind, x.dtype()), withElement(x.shape(), 0, 1));
+    return gather(concat({identity, totals}, 0), last, 0);
+}
+
+Expr replaceSlices(const Expr& data, const Expr& indices, const Expr& updates, int axis) {
+    if (data.type().isEmpty() || updates.type().isEmpty()) {
+        return data;
+    }
+    const Expr sources = replacementSources(indices, data.dim(axis));
+    return gather(concat({data, updates}, axis), sources, axis);
 }
 
 Expr scatterRows(const Expr& data, const Expr& indices, const Expr& updates,
@@ -73,11 +99,13 @@ Expr scatterRows(const Expr& data, const Expr& indices, const Expr& updates,
     if (data.type().isEmpty() || updates.type().isEmpty()) {
         return data;
     }
-    if (reduction) {
-        return reduceInto(data, indices, updates, *reduction);
+    if (reduction == BinaryKind::Add) {
+        return data + data.builder().add(SegmentSumOp{updates, unsqueeze(indices, 1), data.dim(0)});
     }
-    const Expr sources = replacementSources(indices, data.dim(0));
-    return gather(concat({data, updates}, 0), sources, 0);
+    if (reduction) {
+        return binary(*reduction, data, reduceSegments(*reduction, updates, indices, data.dim(0)));
+    }
+    return replaceSlices(data, indices, updates, 0);
 }
 
 } // namespace circlet

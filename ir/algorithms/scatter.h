@@ -8,9 +8,15 @@ namespace circlet {
 /// `reduction`: Add, Mul, Min, Max, And or Or. Rows are the slices along axis 0, and `indices` is
 /// an i32 vector with no negative element. Of several replacements for one row, the last counts.
 ///
-/// No runtime kernel is needed: the indices are sorted, and each row searches for its own.
+/// Only a sum has a kernel. For the rest the indices are sorted, and each row searches for its own.
 Expr scatterRows(const Expr& data, const Expr& indices, const Expr& updates,
                  std::optional<BinaryKind> reduction = {});
+
+/// As scatterRows without a reduction, for the slices along any axis.
+Expr replaceSlices(const Expr& data, const Expr& indices, const Expr& updates, int axis);
+
+/// Combines the rows of `x` that have the same number in `segments`, for each number below `count`.
+Expr reduceSegments(BinaryKind kind, const Expr& x, const Expr& segments, const Dim& count);
 
 /// For each of `rows` rows, the last position at which `indices` holds it, or -1.
 Expr lastWriters(const Expr& indices, const Dim& rows);

@@ -34,6 +34,11 @@ Exprs compareAndExchange(const Expr& keys, const Expr& origins, const Expr& plac
     return {where(takes, otherKeys, keys), where(takes, otherOrigins, origins)};
 }
 
+/// A vector with an arbitrary element in front.
+Expr countedFromOne(const Expr& x) {
+    return concat({slice(x, 0, 0, 1), x}, 0);
+}
+
 Expr knownTruePositions(Builder& b, const Constant& mask) {
     const Ints flags = mask.integers();
     Ints positions = range(0, mask.size());
@@ -97,19 +102,32 @@ Exprs sortDescendingByNetwork(const Expr& x, bool unrolls) {
 }
 
 Expr countNotAbove(const Expr& sorted, const Expr& queries) {
-    // A binary search: each answer lies in a range that starts at its count so far. The ranges
-    // have one length, which halves at every step.
+    // A binary search: each answer lies in a range, whose middle is probed. The ranges have one
+    // length, which halves at every step, so a probe moves by one of two amounts.
     const Dim answers = sorted.dim(0) + 1;
+    const Expr elements = countedFromOne(sorted);
+    const auto halfLength = [&](const Expr& step) {
+        return flooredQuotient(flooredQuotient(step + (answers - 1), step), 2);
+    };
     const auto narrow = [&](const Expr& step, const Exprs& state) {
-        const Expr& counts = state.front();
-        const Expr length = flooredQuotient(step + (answers - 1), step);
-        const Expr half = flooredQuotient(length, 2);
-        const Expr middle = gather(sorted, counts + (half - 1), 0);
-        return Exprs{counts + cast(lessEqual(middle, queries), DType::I32) * half};
+        const Expr& probes = state.front();
+        const Expr up = reshape(halfLength(step * 2), {1});
+        const Expr moves = concat({up - halfLength(step), up}, 0);
+        const Expr isReached = lessEqual(gather(elements, probes, 0), queries);
+        return Exprs{probes + gather(moves, cast(isReached, DType::I32), 0)};
     };
     // The first step gives straight code the queries' shape; a loop must start with it.
-    const Shape shape = answers.isStatic() ? Shape{} : queries.shape();
-    return buildDoubling(answers, {filled(sorted.builder(), DType::I32, shape, 0)}, narrow).front();
+    const Expr middle = sorted.builder().size(DType::I32, floorDiv(answers, 2));
+    return buildDoubling(answers,
+                         {answers.isStatic() ? middle : broadcastTo(middle, queries.shape())},
+                         narrow)
+        .front();
+}
+
+Expr findInSorted(const Expr& sorted, const Expr& queries) {
+    const Expr counts = countNotAbove(sorted, queries);
+    const Expr found = gather(countedFromOne(sorted), counts, 0);
+    return counts * cast(equal(found, queries), DType::I32);
 }
 
 Expr truePositions(const Expr& mask, std::int64_t leastCount) {

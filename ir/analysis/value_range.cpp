@@ -3,6 +3,7 @@
 #include "ir/ops/ops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace circlet {
@@ -19,6 +20,13 @@ Interval unlessOverflowing(const Interval& range) {
 
 Interval eitherSign(const Interval& range) {
     return hull(range, Interval::exactly(0) - range);
+}
+
+/// All numbers that take no more bits than those in `range`.
+Interval ofSameWidth(const Interval& range) {
+    const auto width = std::bit_width(static_cast<std::uint64_t>(std::max(range.hi, ~range.lo)));
+    const auto ones = static_cast<std::int64_t>((std::uint64_t{1} << width) - 1);
+    return {range.lo < 0 ? ~ones : 0, ones};
 }
 
 class RangeFinder {
@@ -97,6 +105,9 @@ private:
         }
         if (const auto* topK = op.as<TopKOp>()) {
             return hull(of(topK->input), {0, INT32_MAX});
+        }
+        if (const auto* bits = op.as<BitwiseXorOp>()) {
+            return ofSameWidth(hullOf({bits->lhs, bits->rhs}));
         }
         const auto* binary = op.as<BinaryOp>();
         return binary && binary->is(binary->kind) ? fromBinary(*binary) : Interval{};

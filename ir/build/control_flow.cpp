@@ -6,17 +6,23 @@
 #include "ir/support/error.h"
 #include "ir/support/limits.h"
 
-#include <set>
-
 namespace circlet {
 namespace {
 
 /// Types whose sizes are widened to fresh symbols wherever they are found to vary.
 class WidenedTypes {
 public:
-    WidenedTypes(Builder& b, Types types) : b_(b), types_(std::move(types)) {}
+    WidenedTypes(Builder& b, Types types, const ChangingSizes& known = {})
+        : b_(b), types_(std::move(types)) {
+        for (const auto& [index, axis] : known) {
+            if (index < types_.size() && axis < types_[index].rank()) {
+                widen(index, axis);
+            }
+        }
+    }
 
     const Types& types() const { return types_; }
+    const ChangingSizes& widened() const { return widened_; }
 
     /// Makes room for `others` as well; false if there already was.
     bool include(const Types& others) {
@@ -57,7 +63,7 @@ private:
 
     Builder& b_;
     Types types_;
-    std::set<std::pair<std::size_t, int>> widened_;
+    ChangingSizes widened_;
 };
 
 } // namespace
@@ -85,12 +91,19 @@ Exprs buildIf(const Expr& condition, const std::function<Exprs()>& buildThen,
 
 Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& buildCondition,
                  const std::function<Exprs(const Exprs&)>& buildBody, bool runsAtLeastOnce) {
+    ChangingSizes changing;
+    return buildWhile(initial, buildCondition, buildBody, runsAtLeastOnce, changing);
+}
+
+Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& buildCondition,
+                 const std::function<Exprs(const Exprs&)>& buildBody, bool runsAtLeastOnce,
+                 ChangingSizes& changing) {
     Builder& b = initial.front().builder();
     Types initialTypes;
     for (const Expr& value : initial) {
         initialTypes.push_back(value.type());
     }
-    WidenedTypes carried(b, std::move(initialTypes));
+    WidenedTypes carried(b, std::move(initialTypes), changing);
     while (true) {
         WhileOp op{.initial = {initial.begin(), initial.end()}, .runsAtLeastOnce = runsAtLeastOnce};
         OpenRegion condition(b.graph(), op.captures, carried.types());
@@ -102,6 +115,7 @@ Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& 
         op.condition = std::move(condition).close(keepGoing);
         op.body = std::move(body).close(next);
         if (!carried.include(op.body->outputTypes())) {
+            changing = carried.widened();
             return carried.bindTo(b.addAll(op));
         }
     }

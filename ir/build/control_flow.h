@@ -2,6 +2,8 @@
 
 #include "ir/build/builder.h"
 
+#include <set>
+
 // Builds If and While from callbacks. Inside them, any Expr from outside can simply be used.
 namespace circlet {
 
@@ -12,6 +14,15 @@ Exprs buildIf(const Expr& condition, const std::function<Exprs()>& buildThen,
 /// run again with a symbol in its place.
 Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& buildCondition,
                  const std::function<Exprs(const Exprs&)>& buildBody, bool runsAtLeastOnce = false);
+
+/// The sizes that a loop's body changes, each by its carried value and its axis.
+using ChangingSizes = std::set<std::pair<std::size_t, int>>;
+
+/// Likewise, but the sizes in `changing` are symbols from the start, which saves building the body
+/// again for them. Those that are found to change are added.
+Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& buildCondition,
+                 const std::function<Exprs(const Exprs&)>& buildBody, bool runsAtLeastOnce,
+                 ChangingSizes& changing);
 
 /// A loop of `count` iterations, whose body also gets an i32 scalar that counts from 0.
 Exprs buildFor(const Dim& count, const Exprs& initial,

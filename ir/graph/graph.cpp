@@ -42,7 +42,7 @@ std::optional<Dims> GraphView::contents(Value value) const {
 
 NodeId Graph::inputCount() const {
     const auto firstOther =
-        std::ranges::find_if(nodes, [](const Node& node) { return !node.op.is<InputOp>(); });
+        std::ranges::partition_point(nodes, [](const Node& node) { return node.op.is<InputOp>(); });
     return static_cast<NodeId>(firstOther - nodes.begin());
 }
 

@@ -1,5 +1,6 @@
 #include "ir/ops/composite.h"
 
+#include "ir/algorithms/scatter.h"
 #include "ir/build/expr.h"
 #include "ir/graph/infer.h"
 #include "ir/support/error.h"
@@ -248,6 +249,23 @@ Expr UpdateCacheOp::decompose(Builder& b) const {
     const Expr firstRows =
         reshape(iota(b, DType::I32, product(outer)) * all.dim(axis), concatenated(outer, {1}));
     return gather(table, firstRows + sourcesOf(*this, b), 0);
+}
+
+Type SegmentSumOp::infer(InferContext& context) const {
+    const Type& rows = context.typeWithAxis(input, 0);
+    const Type& numbers = context.type(segments);
+    require(numbers.dtype == DType::I32 && numbers.rank() == 2 && numbers.shape[1] == 1,
+            "expected a column of i32, not {}", numbers);
+    context.equate(rows.shape[0], numbers.shape[0], "the rows and their segments");
+    return rows.withShape(withElement(rows.shape, 0, count));
+}
+
+std::optional<Expr> SegmentSumOp::fold(Builder& b) const {
+    return decomposedIfKnown(*this, {input, segments}, b);
+}
+
+Expr SegmentSumOp::decompose(Builder& b) const {
+    return reduceSegments(BinaryKind::Add, b[input], squeeze(b[segments], 1), count);
 }
 
 } // namespace circlet

@@ -101,4 +101,17 @@ struct UpdateCacheOp {
 };
 BOOST_DESCRIBE_STRUCT(UpdateCacheOp, (), (cache, update, starts, axis, length, mode))
 
+/// Row `i` of the result is the sum of the input's rows whose segment is `i`, and 0 without any.
+struct SegmentSumOp {
+    Value input;
+    Value segments; ///< i32: a column with a number below `count` for each row.
+    Dim count;
+
+    static constexpr OpTraits traits{.name = "segment_sum"};
+    Type infer(InferContext& context) const;
+    std::optional<Expr> fold(Builder& b) const;
+    Expr decompose(Builder& b) const;
+};
+BOOST_DESCRIBE_STRUCT(SegmentSumOp, (), (input, segments, count))
+
 } // namespace circlet

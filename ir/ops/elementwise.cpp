@@ -88,6 +88,13 @@ std::optional<Expr> BinaryOp::fold(Builder& b) const {
     return std::nullopt;
 }
 
+Type BitwiseXorOp::infer(InferContext& context) const {
+    context.requireSameDType(lhs, rhs);
+    const DType dtype = context.type(lhs).dtype;
+    require(dtype == DType::I32 || dtype == DType::I64, "the operator does not take {}", dtype);
+    return {dtype, context.elementwiseShape({lhs, rhs})};
+}
+
 Type CompareOp::infer(InferContext& context) const {
     context.requireSameDType(lhs, rhs);
     return {DType::Bool, context.elementwiseShape({lhs, rhs})};

@@ -81,6 +81,16 @@ struct BinaryOp {
 };
 BOOST_DESCRIBE_STRUCT(BinaryOp, (), (kind, lhs, rhs, activation, quantization))
 
+struct BitwiseXorOp {
+    Value lhs;
+    Value rhs;
+
+    static constexpr OpTraits traits{.name = "bitwise_xor", .layout = Layout::Elementwise};
+    Type infer(InferContext& context) const;
+    static Constant evaluate(Operands operands, const Type& result);
+};
+BOOST_DESCRIBE_STRUCT(BitwiseXorOp, (), (lhs, rhs))
+
 enum class CompareKind : std::uint8_t { Equal, NotEqual, Less, LessEqual };
 BOOST_DESCRIBE_ENUM(CompareKind, Equal, NotEqual, Less, LessEqual)
 

@@ -291,6 +291,10 @@ std::optional<Dim> BinaryOp::evaluateDim(std::span<const Dim> operands, DType dt
     }
 }
 
+Constant BitwiseXorOp::evaluate(Operands operands, const Type& result) {
+    return mapElements<std::int64_t>("xor", result.dtype, std::bit_xor(), operands[0], operands[1]);
+}
+
 Constant CompareOp::evaluate(Operands operands, const Type& result) const {
     return mapKind(kind, result.dtype, operands[0], operands[1]);
 }

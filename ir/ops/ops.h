@@ -19,6 +19,7 @@
     X(ArgReduceOp) \
     X(BinaryOp) \
     X(BindOp) \
+    X(BitwiseXorOp) \
     X(BroadcastOp) \
     X(CastOp) \
     X(ClampOp) \
@@ -53,6 +54,7 @@
     X(ResizeOp) \
     X(ReinterpretOp) \
     X(RmsNormOp) \
+    X(SegmentSumOp) \
     X(SelectOp) \
     X(ShapeExprOp) \
     X(ShapeOfOp) \

@@ -105,6 +105,9 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {JoinedRanges, Warning, "joined-ranges",
      "Make the node's inputs the outputs with --outputs, so that each has a scale of its own, or "
      "leave out --full-integer."},
+    {SlowOperator, Warning, "slow-operator",
+     "The values are right. If the time matters, try another --target, or cut the node off with "
+     "--inputs or --outputs and compute it in the application."},
     {DisabledWorkaround, Warning, "disabled-workaround",
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
     {SlowWeights, Warning, "slow-weights",

@@ -74,6 +74,7 @@ enum class Reason : std::uint8_t {
     NoFixedCache,
     BadCalibration,
     JoinedRanges,
+    SlowOperator,
 };
 
 struct ReasonInfo {

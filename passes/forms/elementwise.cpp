@@ -36,6 +36,20 @@ Outcome broadcastInnerAxesFirst(const BinaryOp& op, Rewriter& r) {
     return filledOut.operands() != Op(op).operands() ? Outcome(r.add(filledOut)) : std::nullopt;
 }
 
+/// A small constant would be repeated in the file.
+Outcome broadcastIntegersFirst(const BinaryOp& op, Rewriter& r) {
+    const Expr lhs = broadcastTo(r[op.lhs], r.type().shape);
+    const Expr rhs = broadcastTo(r[op.rhs], r.type().shape);
+    const auto isStored = [&](const Expr& full, Value given) {
+        return full != r[given] && full.constant();
+    };
+    if (r.type().dtype != DType::I32 || (lhs == r[op.lhs] && rhs == r[op.rhs]) ||
+        isStored(lhs, op.lhs) || isStored(rhs, op.rhs)) {
+        return std::nullopt;
+    }
+    return r.add(BinaryOp{op.kind, lhs, rhs, op.activation});
+}
+
 Outcome transposeFewestAxes(const TransposeOp& op, Rewriter& r) {
     const Expr x = r[op.input];
     return Rearrangement(x.shape(), {op.permutation}).withFewestAxes().applyTo(x);
@@ -46,6 +60,7 @@ Outcome transposeFewestAxes(const TransposeOp& op, Rewriter& r) {
 Rules elementwiseForms() {
     return {
         {"leaky-relu-by-products", Rounds, leakyReluByProducts},
+        {"broadcast-integers-first", Exact, broadcastIntegersFirst},
         {"broadcast-inner-axes-first", Exact, broadcastInnerAxesFirst},
         {"transpose-fewest-axes", Exact, transposeFewestAxes},
     };

@@ -81,8 +81,7 @@ Outcome updateCacheBySlices(const UpdateCacheOp& op, Rewriter& r) {
         const Expr start = concat({before, slice(starts, 0, sequence, 1), after}, 0);
         const Expr part = count == 1 ? update : slice(update, 0, sequence, 1);
         cache = r.add(UpdateSliceOp{*cache, part, start});
-        const auto rejection = r.rejectionOf(*cache);
-        if (rejection && rejection->obstacle != Obstacle::DeferredAllocation) {
+        if (!r.accepts(*cache)) {
             return std::nullopt;
         }
     }
@@ -105,7 +104,7 @@ Rules compositeRemedies() {
         {"decompose",
          Exact,
          {decompose<ResizeNearestOp>, decompose<DepthToSpaceOp>, decompose<SpaceToDepthOp>,
-          decompose<MirrorPadOp>, decompose<UpdateCacheOp>},
+          decompose<MirrorPadOp>, decompose<UpdateCacheOp>, decompose<SegmentSumOp>},
          {NoKernel, KernelType, QuantizationScheme, RankTooHigh, ChannelOrder, RoundedPositions,
           ExplicitPadding, DynamicShape, DeferredAllocation, RuntimeBounds, EmptyTensor}},
     };

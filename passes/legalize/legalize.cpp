@@ -14,6 +14,7 @@ Rules generalRemedies() {
              staticBranchResultRemedies,
              zeroIterationLoopRemedies,
              cachedWeightRemedies,
+             bitwiseRemedies,
              controlFlowRemedies,
              convolutionRemedies,
              matrixRemedies,

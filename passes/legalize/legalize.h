@@ -7,6 +7,7 @@ namespace circlet::passes {
 
 // One table for each file in this folder.
 Rules compositeRemedies();
+Rules bitwiseRemedies();
 Rules controlFlowRemedies();
 Rules convolutionRemedies();
 Rules elementwiseRemedies();

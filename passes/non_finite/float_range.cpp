@@ -272,7 +272,7 @@ FloatRange rangeOf(const Node& node, const GraphView& graph, FloatRanges operand
     if (const auto* softmax = op.as<SoftmaxOp>()) {
         return rangeOfSoftmax(*softmax, x);
     }
-    if (op.is<CumSumOp>()) {
+    if (op.is<CumSumOp>() || op.is<SegmentSumOp>()) {
         return rangeOfSum(x, {0, INT32_MAX});
     }
     const auto* pool = op.as<PoolOp>();

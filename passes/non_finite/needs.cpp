@@ -39,7 +39,7 @@ bool moves(const Op& op) {
 
 bool combinesElements(const Op& op) {
     return op.is<ReduceOp>() || op.is<PoolOp>() || op.is<SoftmaxOp>() || op.is<CumSumOp>() ||
-           op.is<TopKOp>() || op.is<ResizeOp>();
+           op.is<SegmentSumOp>() || op.is<TopKOp>() || op.is<ResizeOp>();
 }
 
 /// Whether it gives the same for the largest float as for infinity.

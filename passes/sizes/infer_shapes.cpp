@@ -126,6 +126,32 @@ void extend(Symbols& solved, const Symbols& later) {
     solved.insert(later.begin(), later.end());
 }
 
+/// `size` without the solved symbols. A solution may use symbols that were solved after it. Those
+/// on the way are brought up to date, so that no chain is followed twice.
+Dim resolved(const Dim& size, Symbols& solved) {
+    std::set<std::string> entered;
+    std::vector<std::pair<std::string, bool>> pending; // Whether its own symbols are up to date.
+    const auto enter = [&](const Dim& value) {
+        for (const auto& [name, symbol] : symbolsIn(value)) {
+            if (solved.contains(name)) {
+                pending.emplace_back(name, false);
+            }
+        }
+    };
+    for (enter(size); !pending.empty();) {
+        const auto [name, isReady] = pending.back();
+        pending.pop_back();
+        Dim& value = solved.at(name);
+        if (isReady) {
+            value = value.substitute(solved);
+        } else if (entered.insert(name).second) {
+            pending.emplace_back(name, true);
+            enter(value);
+        }
+    }
+    return size.substitute(solved);
+}
+
 Symbols solveEqualities(const std::vector<Equality>& equalities, const Unknowns& unknowns) {
     Symbols solved;
     std::set<std::pair<Digest, Digest>> tried; // Each layer of a model repeats the same few.
@@ -133,9 +159,12 @@ Symbols solveEqualities(const std::vector<Equality>& equalities, const Unknowns&
         if (!tried.emplace(lhs.digest(), rhs.digest()).second) {
             continue;
         }
-        if (auto solution = solve((lhs - rhs).substitute(solved), unknowns)) {
-            extend(solved, *solution);
+        if (auto solution = solve(resolved(lhs - rhs, solved), unknowns)) {
+            solved.merge(*solution);
         }
+    }
+    for (Dim& value : std::views::values(solved)) {
+        value = resolved(value, solved);
     }
     return solved;
 }

@@ -9,6 +9,8 @@
 #include "ir/ops/structure.h"
 #include "passes/workarounds/workarounds.h"
 
+#include <algorithm>
+
 namespace circlet::passes {
 namespace {
 
@@ -22,8 +24,13 @@ bool updatesDynamicInput(Value output, const GraphView& graph) {
 } // namespace
 
 bool isFreedOutput(Value output, const Editor& editor, const checkers::Target& target) {
-    return target.has(checkers::Defect::FreedOutputs) && editor.useCount(output.node) > 1 &&
-           !updatesDynamicInput(output, editor);
+    // Uses are counted by node, and its other results may be outputs too.
+    const auto isOfSameNode = [&](const Output& other) { return other.value.node == output.node; };
+    const int uses = editor.useCount(output.node);
+    return target.has(checkers::Defect::FreedOutputs) && uses > 1 &&
+           !updatesDynamicInput(output, editor) &&
+           (editor.node(output.node).types.size() == 1 ||
+            uses > std::ranges::count_if(editor.outputs(), isOfSameNode));
 }
 
 } // namespace circlet::passes

@@ -19,6 +19,9 @@ bool isConstantOutput(Value output, const GraphView& graph, const checkers::Targ
 bool isFreedOutput(Value output, const Editor& editor, const checkers::Target& target);
 void cureFreedRegionOperands(Editor& editor, const checkers::Target& target);
 
+// A pass of the stage `lower`.
+Graph cureDeferredAllocation(Graph graph, const PassContext& context);
+
 // Passes of the stage `workarounds`.
 Graph cureBranchStorage(Graph graph, const PassContext& context);
 Graph cureEarlyShapeInference(Graph graph, const PassContext& context);

@@ -45,6 +45,8 @@ void addOwnKernels(Target& t) {
     t.support({RandomUniform}, anything());
     t.support({DynamicUpdateSlice}, types({f32, i32, i64, boolean, qu8, qi8}) &&
                                         perTensorQuantization() && rankAtMost(kMaxTfLiteRank));
+    t.support({BitwiseXor}, types({i32}) && rankAtMost(4));
+    t.support({ScatterNd}, resultTypes({f32, i32, i64}) && rankAtMost(kMaxTfLiteRank));
     t.support({ReduceAll}, rankAtMost(kMaxTfLiteRank));
 
     const Predicate convolution = hasBias() && types({f32});

@@ -39,6 +39,14 @@ Test broadcastsOnBothSides() {
     });
 }
 
+/// Integers take the reference kernels.
+Test onIntegers(bool broadcasts) {
+    return [=](const Candidate& candidate) {
+        const Type& type = candidate.dataType();
+        return isInteger(type.dtype) && !type.quantization && candidate.hasOneShape() != broadcasts;
+    };
+}
+
 /// The kernel drops axes of size 1 and leading ones that stay. It is fast on up to three others,
 /// and on a rotation of any number.
 Test transposesFewAxes() {
@@ -94,6 +102,12 @@ Costs onertCosts() {
         .perOperator = 2000,
         .rates =
             {
+                {Add, 30, onIntegers(true)},
+                {Sub, 30, onIntegers(true)},
+                {Mul, 30, onIntegers(true)},
+                {Add, 10, onIntegers(false)},
+                {Sub, 10, onIntegers(false)},
+                {Mul, 10, onIntegers(false)},
                 {Add, 40, broadcastsOnBothSides()},
                 {Sub, 40, broadcastsOnBothSides()},
                 {Mul, 40, broadcastsOnBothSides()},

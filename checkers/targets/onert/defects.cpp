@@ -1,4 +1,5 @@
 // The defects of onert, and the kernels that they rule out. passes/workarounds/ describes each.
+#include "checkers/deferred_allocation.h"
 #include "checkers/targets/empty_operands.h"
 #include "checkers/targets/onert/onert.h"
 #include "checkers/targets/vocabulary.h"
@@ -23,21 +24,6 @@ Predicate sliceKeepsARow() {
                                 return op.step.back() != 1 ||
                                        std::ranges::none_of(rows, mayTurnEmpty);
                             });
-}
-
-/// Whether the runtime may put off sizing the node's results, whatever its operands are.
-bool defersAllocation(const Node& node) {
-    const auto* input = node.op.as<InputOp>();
-    if ((input && input->name.empty()) || node.op.is<MakeDynamicOp>() || !node.sizes.empty() ||
-        !node.op.regions().empty()) {
-        return true;
-    }
-    bool isSymbolic = !std::ranges::all_of(node.types, &Type::isStatic);
-    node.op.withDims([&](const Dim& dim) {
-        isSymbolic = isSymbolic || !dim.isStatic();
-        return dim;
-    });
-    return isSymbolic;
 }
 
 bool mayBeDeferred(Values pending, const GraphView& graph) {
@@ -112,9 +98,8 @@ void avoidEmptyOperands(Target& t) {
 /// If an operand is allocated during the run, the kernel must allocate its result then too.
 void avoidDeferredOperands(Target& t) {
     // These kernels never allocate during the run.
-    t.require({TopKV2, LogSoftmax, DepthToSpace, SpaceToDepth}, operandsAreNotDeferred(0));
-    // These look only at their first operand, or their first two, to decide.
-    t.require({DynamicUpdateSlice}, operandsAreNotDeferred(1) || firstOperandIsDeferred());
+    t.require({LogSoftmax, DepthToSpace, SpaceToDepth}, operandsAreNotDeferred(0));
+    // These look only at their first two operands to decide.
     t.require({Conv2D, DepthwiseConv2D, FullyConnected},
               operandsAreNotDeferred(2) || firstOperandIsDeferred());
 }

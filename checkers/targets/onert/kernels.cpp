@@ -128,6 +128,12 @@ Predicate broadcastMergesToFiveAxes() {
         });
 }
 
+Predicate staticResults() {
+    return check(
+        Obstacle::DynamicShape, "keeps the shape that the file declares for its results",
+        [](const Candidate& candidate) { return candidate.node.types.front().isStatic(); });
+}
+
 Predicate tableIsNotQ8() {
     return checkOp<GatherOp>(Obstacle::QuantizationScheme, "does not take Q8_0",
                              [](const GatherOp& op, const Candidate& candidate) {
@@ -201,7 +207,7 @@ void addReductions(Target& t) {
     t.support({Sum, ReduceMax, ReduceProd}, types({f32, i32}) && rankAtMost(4));
     t.support({ReduceAny, ReduceAll}, rankAtMost(4));
     t.support({ArgMax, ArgMin}, types({f32, i32}) && rankAtMost(6));
-    t.support({TopKV2}, types({f32, i32}) && rankAtMost(6) && staticShapes());
+    t.support({TopKV2}, types({f32, i32}) && rankAtMost(6) && staticSizes() && staticResults());
     t.support({LogSoftmax}, types({f32}) && rankAtMost(6) && staticShapes());
     t.support({Softmax}, types({f32}) && rankAtMost(6));
 }

@@ -172,8 +172,16 @@ Expr overlapBlocks(const Expr& x, int axis, const Window& window, const Dim& blo
     // The other blocks read a zero that is put in front.
     const Expr source = (tap * blocks + block + 1) * cast(covers, DType::I32);
     const Dims none(x.rank(), 0);
-    const Expr terms = gather(pad(x, withElement(none, axis, 1), none, 0), source, axis);
-    return squeeze(reduce(ReduceKind::Sum, terms, {axis}), axis);
+    const Expr padded = pad(x, withElement(none, axis, 1), none, 0);
+    constexpr std::int64_t kMaxSeparateBlocks = 8;
+    if (!source.dim(0).isStatic() || source.dim(0).value() > kMaxSeparateBlocks) {
+        return squeeze(reduce(ReduceKind::Sum, gather(padded, source, axis), {axis}), axis);
+    }
+    Exprs terms;
+    for (std::int64_t row = 0; row < source.dim(0).value(); ++row) {
+        terms.push_back(gather(padded, squeeze(slice(source, 0, row, 1), 0), axis));
+    }
+    return combined(x.dtype() == DType::Bool ? BinaryKind::Or : BinaryKind::Add, terms);
 }
 
 Results importCol2Im(OnnxNode& node) {

@@ -1,106 +1,157 @@
-// NonMaxSuppression: a loop that picks one box for every batch and class in each round.
-#include "frontend/graph/sizes.h"
+// NonMaxSuppression. The candidates are sorted by batch, class and score. A loop takes them a tile
+// at a time, and compares each with the picks of its class so far and with the rest of its tile.
+// So the work is that of the usual algorithm, which takes one candidate at a time.
 #include "frontend/ops/indexing/flat_indices.h"
 #include "frontend/ops/indexing/selection.h"
 #include "ir/algorithms/scan.h"
 #include "ir/algorithms/sort.h"
 #include "ir/build/control_flow.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace circlet::frontend {
 namespace {
 
-/// The score of a box that can no longer be picked.
-constexpr double kOut = -kInfinity;
+/// A larger tile compares more boxes in vain, and a smaller one spends its time between kernels.
+constexpr std::int64_t kTile = 96;
 
-/// Where boxes begin and end in one direction.
-struct Extent {
-    Expr lo;
-    Expr hi;
+/// The rows of a table of boxes, which has a column for each box.
+enum Row : std::uint8_t { kTop, kLeft, kBottom, kRight, kArea };
 
-    Expr length() const { return hi - lo; }
-    Extent at(const Expr& positions) const {
-        return {gather(flatten(lo), positions, 0), gather(flatten(hi), positions, 0)};
+/// The table for [box, 4] numbers, with a last column that overlaps nothing. Nor does a box whose
+/// area is not positive and finite, so all that follows is finite.
+Expr tableOf(const Expr& numbers, bool centred) {
+    const Expr columns = moveAxis(pad(numbers, {0, 0}, {1, 0}, 0), 1, 0);
+    const Expr a = slice(columns, 0, 0, 2);
+    const Expr b = slice(columns, 0, 2, 2);
+    const Expr lo = centred ? a - b * 0.5 : where(less(a, b), a, b);
+    const Expr hi = centred ? a + b * 0.5 : where(less(a, b), b, a);
+    const Expr lengths = hi - lo;
+    const Expr height = slice(lengths, 0, 0, 1);
+    const Expr area = height * slice(lengths, 0, 1, 1);
+    const Expr isPositive = logicalAnd(less(0, height), less(0, area));
+    const Expr isProper = logicalAnd(isPositive, less(area, std::numeric_limits<float>::max()));
+    const Expr point = unsqueeze(numbers.builder().reals(DType::F32, {0, 0, 0, 0, 1}), 1);
+    return where(isProper, concat({lo, hi, area}, 0), point);
+}
+
+/// For each box of one table and each of another: how far their overlap exceeds `threshold`, or 0.
+Expr excessOverlap(const Expr& first, const Expr& second, const Expr& threshold) {
+    const auto a = [&](Row row) { return reshape(slice(first, 0, +row, 1), {first.dim(1), 1}); };
+    const auto b = [&](Row row) { return slice(second, 0, +row, 1); };
+    const auto overlap = [&](Row lo, Row hi) {
+        const Expr end = minimum(a(hi), b(hi));
+        return relu(end - maximum(a(lo), b(lo)));
+    };
+    const Expr height = overlap(kTop, kBottom);
+    const Expr shared = height * overlap(kLeft, kRight);
+    const Expr area = a(kArea);
+    return relu(shared / (area + b(kArea) - shared) - threshold);
+}
+
+/// Which of the `alive` stay, if each falls to any that stays and has a positive entry in its row
+/// of `threats`. Those are all earlier, so each round settles at least one more. The masks are f32.
+Expr survivors(const Expr& alive, const Expr& threats) {
+    const auto isUnsettled = [](const Exprs& state) { return state.back(); };
+    const auto settle = [&](const Exprs& state) {
+        const Expr next = alive * cast(lessEqual(matmul(threats, state.front()), 0), DType::F32);
+        return Exprs{next,
+                     reshape(reduce(ReduceKind::Any, notEqual(next, state.front()), {0}), {})};
+    };
+    return buildWhile({alive, alive.builder().scalar(DType::Bool, 1)}, isUnsettled, settle, true)
+        .front();
+}
+
+/// Ones below the diagonal, and zeros elsewhere.
+Expr lowerTriangle(Builder& b, const Dim& size) {
+    const Expr places = iota(b, DType::I32, size);
+    return cast(less(places, unsqueeze(places, 1)), DType::F32);
+}
+
+/// A candidate is a position in the flattened scores, and its group is its batch and class. The
+/// position after the last is a spare candidate, in a group of its own.
+class Suppression {
+public:
+    Suppression(const Expr& boxes, const Shape& scores, const Expr& threshold, const Expr& limit)
+        : b_(boxes.builder()), boxes_(boxes), threshold_(threshold), limit_(limit),
+          classes_(max(scores[1], 1)), perGroup_(scores[2]), groups_(scores[0] * scores[1]),
+          isEarlier_(lowerTriangle(b_, std::min(kTile, (product(scores) + 1).bounds().hi))) {}
+
+    Expr spare() const { return b_.sizes(DType::I32, {groups_ * perGroup_}); }
+    Expr groupOf(const Expr& candidates) const { return flooredQuotient(candidates, perGroup_); }
+
+    /// The spare candidate, and then the picks. `sorted` ends in the spare candidate.
+    Expr pick(const Expr& sorted) const {
+        const Expr ends = countNotAbove(groupOf(sorted), iota(b_, DType::I32, groups_ + 1));
+        const auto continues = [&](const Exprs& state) { return less(state[1], sorted.dim(0)); };
+        const auto advance = [&](const Exprs& state) {
+            return takeTile(sorted, ends, state[0], state[1], state[2]);
+        };
+        const Expr zero = b_.scalar(DType::I32, 0);
+        ChangingSizes picks{{0, 0}};
+        return buildWhile({spare(), zero, zero}, continues, advance, true, picks).front();
     }
-    Expr overlap(const Extent& other) const {
-        const Expr end = minimum(hi, other.hi);
-        return relu(end - maximum(lo, other.lo));
+
+    /// [batch, class, box] for each candidate.
+    Exprs coordinatesOf(const Expr& candidates) const {
+        const Expr group = groupOf(candidates);
+        const Expr batch = flooredQuotient(group, classes_);
+        return {batch, group - batch * classes_, candidates - group * perGroup_};
     }
+
+private:
+    Expr boxesOf(const Expr& candidates) const {
+        const Exprs at = coordinatesOf(candidates);
+        return gather(boxes_, at[0] * perGroup_ + at[2], 1);
+    }
+
+    /// The last `count` picks, after the spare candidate.
+    Expr lastPicks(const Expr& picks, const Expr& count) const {
+        const Expr steps = iota(b_, DType::I32, bindSize(count + 1, {1, limits::kDim}));
+        return gather(picks, (picks.dim(0) - steps) * minimum(steps, 1), 0);
+    }
+
+    /// The loop's next state: the picks, where the next tile starts, and how many picks the group
+    /// of its first candidate has.
+    Exprs takeTile(const Expr& sorted, const Expr& ends, const Expr& picks, const Expr& start,
+                   const Expr& taken) const {
+        const Dim& size = isEarlier_.dim(0);
+        const Expr steps = iota(b_, DType::I32, size);
+        const Expr tile = gather(sorted, minimum(steps + start, sorted.dim(0) - 1), 0);
+        const Expr boxes = boxesOf(tile);
+        const Expr groups = groupOf(tile);
+        const Expr goesOn = equal(groups, slice(groups, 0, 0, 1));
+
+        const Expr rivals = excessOverlap(boxes, boxesOf(lastPicks(picks, taken)), threshold_);
+        const Expr threat = matmul(rivals, filled(b_, DType::F32, {rivals.dim(1)}, 1));
+        const Expr isBeaten = logicalAnd(goesOn, less(0, threat));
+        const Expr alive = logicalAnd(less(groups, groups_), logicalNot(isBeaten));
+
+        const Expr precedes = cast(equal(groups, unsqueeze(groups, 1)), DType::F32) * isEarlier_;
+        const Expr stays =
+            survivors(cast(alive, DType::F32), excessOverlap(boxes, boxes, threshold_) * precedes);
+        const Expr inTile = cast(round(matmul(precedes, stays) + stays), DType::I32);
+        const Expr counts = inTile + cast(goesOn, DType::I32) * taken;
+        const Expr isPicked = logicalAnd(less(0, stays), lessEqual(counts, limit_));
+
+        // A group that has all its picks is skipped to its end.
+        const auto last = [&](const Expr& x) { return squeeze(slice(x, 0, size - 1, 1), 0); };
+        const Expr end = gather(ends, last(groups), 0);
+        const Expr next = where(less(last(counts), limit_), start + size, end);
+        return {concat({picks, gather(tile, truePositions(isPicked), 0)}, 0), next,
+                last(counts) * cast(less(next, end), DType::I32)};
+    }
+
+    Builder& b_;
+    Expr boxes_;
+    Expr threshold_;
+    Expr limit_;
+    Dim classes_;
+    Dim perGroup_;
+    Dim groups_;
+    Expr isEarlier_; ///< For each pair of places in a tile.
 };
-
-struct Boxes {
-    Extent first;
-    Extent second;
-
-    Expr area() const {
-        const Expr length = first.length();
-        return length * second.length();
-    }
-    Boxes at(const Expr& positions) const { return {first.at(positions), second.at(positions)}; }
-};
-
-/// From [batch, box, 4] to extents of [batch, 1, box].
-Boxes boxesOf(const Expr& numbers, bool centred) {
-    const Expr columns = moveAxis(numbers, 2, 1);
-    const auto extent = [&](int direction) {
-        const Expr a = slice(columns, 1, direction, 1);
-        const Expr b = slice(columns, 1, direction + 2, 1);
-        return centred ? Extent{a - b * 0.5, a + b * 0.5} : Extent{minimum(a, b), maximum(a, b)};
-    };
-    return {extent(0), extent(1)};
-}
-
-Expr overlapsMoreThan(const Expr& threshold, const Boxes& a, const Boxes& b) {
-    const Expr width = a.first.overlap(b.first);
-    const Expr shared = width * a.second.overlap(b.second);
-    const Expr area = a.area();
-    const Expr exceeds = less(threshold, shared / (area + b.area() - shared));
-    return logicalAnd(exceeds, less(0, shared));
-}
-
-/// The picks as [batch, class, round]: the box's position plus 1, or 0 where none was left.
-Expr pickGreedily(const Boxes& boxes, const Expr& scores, const Expr& threshold,
-                  const Dim& rounds) {
-    Builder& b = scores.builder();
-    const Shape picksShape = withElement(scores.shape(), 2, rounds);
-    const Expr positions = positionsAlong(b, scores.shape(), 2);
-    const Expr batchStarts = positionsAlong(b, scores.shape(), 0) * scores.dim(2);
-    const Expr slots = positionsAlong(b, picksShape, 2);
-
-    const auto continues = [&](const Exprs& state) { return less(state[2], rounds); };
-    const auto pick = [&](const Exprs& state) {
-        const Expr& left = state[0];
-        const Expr& turn = state[2];
-        const Expr best =
-            unsqueeze(b.add(ArgReduceOp{.input = left, .axis = 2, .dtype = DType::I32}), 2);
-        const Expr bestScores = gather(flatten(left), elementPositions(left, best, 2), 0);
-        const Expr found = less(kOut, bestScores);
-        const Expr entry = where(found, best + 1, 0);
-        const Expr picks = state[1] + cast(equal(slots, turn), DType::I32) * entry;
-
-        const Expr overlaps = overlapsMoreThan(threshold, boxes.at(batchStarts + best), boxes);
-        const Expr drops = logicalOr(overlaps, equal(positions, best));
-        const Expr foundAny = reshape(reduce(ReduceKind::Any, found, {0, 1}), {});
-        return Exprs{where(drops, kOut, left), picks, where(foundAny, turn + 1, rounds)};
-    };
-    const Exprs initial{scores, filled(b, DType::I32, picksShape, 0), b.size(DType::I32, 0)};
-    return buildWhile(initial, continues, pick, true)[1];
-}
-
-/// The rows [batch, class, box] of the picks. `candidates` holds each box's original position.
-Expr selectedRows(const Expr& picks, const Expr& candidates) {
-    Builder& b = picks.builder();
-    const auto column = [&](const Expr& values) {
-        return unsqueeze(flatten(broadcastTo(values, picks.shape())), 1);
-    };
-    const Expr originals = concat({b.integers(DType::I32, {0}), candidates}, 0);
-    const Expr table =
-        concat({column(positionsAlong(b, picks.shape(), 0)),
-                column(positionsAlong(b, picks.shape(), 1)), column(gather(originals, picks, 0))},
-               1);
-    return cast(gather(table, truePositions(flatten(less(0, picks))), 0), DType::I64);
-}
 
 } // namespace
 
@@ -115,31 +166,26 @@ Results importNonMaxSuppression(OnnxNode& node) {
     const auto scalarInput = [&](int position, DType dtype) {
         return node.hasInput(position) ? reshape(node.input(position), {}) : b.scalar(dtype, 0);
     };
-    const Expr limit = scalarInput(2, DType::I64);
-    const Expr overlapThreshold = scalarInput(3, DType::F32);
+    const Expr limit = cast(clamp(scalarInput(2, DType::I64), 0, limits::kDim), DType::I32);
 
-    const Expr scores = nonEmpty(given, 2, 0);
-    const Expr positions = iota(b, DType::I32, scores.dim(2));
-    const Expr exists = less(positions, given.dim(2));
-    Expr qualifies = logicalAnd(exists, less(0, limit));
-    if (node.hasInput(4)) {
-        qualifies = logicalAnd(qualifies, less(scalarInput(4, DType::F32), scores));
-    }
-    const Expr eligible =
-        where(qualifies, maximum(std::numeric_limits<float>::lowest(), scores), kOut);
-
-    // The rounds skip the boxes that qualify for no class. The first stays, so that some do.
-    Expr candidates = positions;
-    if (node.hasInput(4)) {
-        const Expr wanted = flatten(reduce(ReduceKind::Any, qualifies, {0, 1}));
-        candidates = truePositions(logicalOr(wanted, equal(positions, 0)), 1);
-    }
+    // NaN never qualifies.
+    const Expr scores = nonEmpty(given, 2, std::numeric_limits<double>::quiet_NaN());
+    const Expr flat = flatten(scores);
+    const Expr qualifies =
+        node.hasInput(4) ? less(scalarInput(4, DType::F32), flat) : equal(flat, flat);
     const Expr corners = nonEmpty(reshape(numbers, {given.dim(0), given.dim(2), 4}), 1, 0);
-    const Boxes boxes = boxesOf(gather(corners, candidates, 1), node.flag("center_point_box"));
-    const Dim most = sizesOf(maximum(minimum(limit, limits::kDim), 1), {1, limits::kDim}).front();
-    const Expr picks = pickGreedily(boxes, gather(eligible, candidates, 2), overlapThreshold,
-                                    min(most, candidates.dim(0)));
-    return selectedRows(picks, candidates);
+    const Suppression suppression(tableOf(mergeLeading(corners, 2), node.flag("center_point_box")),
+                                  scores.shape(), relu(scalarInput(3, DType::F32)), limit);
+
+    const Expr found = truePositions(qualifies);
+    const Expr keys = concat({gather(flat, found, 0), b.reals(DType::F32, {0})}, 0);
+    const Expr byScore = gather(concat({found, suppression.spare()}, 0),
+                                b.addAll(TopKOp{keys, keys.dim(0)}).back(), 0);
+    const Expr picks =
+        suppression.pick(gather(byScore, sortOrder(suppression.groupOf(byScore)), 0));
+
+    const Expr rows = concat(suppression.coordinatesOf(unsqueeze(picks, 1)), 1);
+    return cast(slice(rows, 0, 1, max(rows.dim(0) - 1, 0)), DType::I64);
 }
 
 } // namespace circlet::frontend

@@ -83,9 +83,12 @@ Expr nearestIndices(const Expr& positions, const Dim& from, const ResizedAxis& r
 Expr weightedSum(const Expr& x, int axis, const Expr& pixels, const Expr& weights) {
     constexpr std::int64_t kMaxSeparateTaps = 4;
     if (!pixels.dim(0).isStatic() || pixels.dim(0).value() > kMaxSeparateTaps) {
-        const Expr spread =
-            reshape(weights, concatenated(weights.shape(), Shape(x.rank() - axis - 1, 1)));
-        return squeeze(reduce(ReduceKind::Sum, pixelsAt(x, pixels, axis) * spread, {axis}), axis);
+        // Each output is the product of its row of weights and the slices at its taps.
+        const Expr moved = moveAxis(x, axis, 0);
+        const Expr slices = reshape(moved, {x.dim(axis), product(moved.shape(), 1, x.rank())});
+        const Expr taps = pixelsAt(slices, moveAxis(pixels, 1, 0), 0);
+        const Expr sums = matmul(unsqueeze(moveAxis(weights, 1, 0), 1), taps);
+        return moveAxis(reshape(sums, withElement(moved.shape(), 0, pixels.dim(1))), 0, axis);
     }
     Exprs terms;
     for (std::int64_t tap = 0; tap < pixels.dim(0).value(); ++tap) {

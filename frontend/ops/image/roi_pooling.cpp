@@ -1,11 +1,12 @@
 // Pooling over regions of interest. Each region is a grid of bins. The bins' samples are taken one
-// after another, so that the memory needed is that of the result, however large a region is.
+// after another, and many regions in blocks, so that the memory needed is a few times the result's.
 #include "frontend/ops/image/roi_pooling.h"
 
 #include "frontend/graph/sizes.h"
 #include "frontend/ops/image/interpolation.h"
 #include "frontend/ops/image/window.h"
 #include "frontend/ops/precision.h"
+#include "ir/algorithms/row_loop.h"
 #include "ir/algorithms/scan.h"
 #include "ir/build/control_flow.h"
 
@@ -66,8 +67,25 @@ Expr tableOf(OnnxNode& node, int columns) {
     return nonEmpty(cast(table, DType::F32), 0, 0);
 }
 
-Expr withoutSpareRow(OnnxNode& node, const Expr& pooled) {
-    return slice(channelsFirst(pooled), 0, 0, node.input(1).dim(0));
+/// The node's result, from `pool`, which gives [regions, bin rows, bin columns, channels] for some
+/// rows of the tables.
+Expr poolRegions(OnnxNode& node, const Expr& image, const Exprs& tables, const Shape& bins,
+                 const std::function<Expr(const Exprs&)>& pool) {
+    // Each block costs a copy of the whole result.
+    constexpr std::int64_t kMaxBlocks = 8;
+    constexpr std::int64_t kFewElements = 1 << 20;
+    constexpr std::int64_t kFewRegions = 64;
+    const auto poolBlock = [&](const Exprs& rows) { return channelsFirst(pool(rows)); };
+    const Dim& count = tables.front().dim(0);
+    const Type region{image.dtype(), concatenated({image.dim(-1)}, bins)};
+    if (node.unrolls() || provablyLessEqual(count, kFewRegions) ||
+        provablyLessEqual(count * region.elementCount(), kFewElements)) {
+        return slice(poolBlock(tables), 0, 0, node.input(1).dim(0));
+    }
+    const Dim blocks = clamp(ceilDiv(count, kFewRegions), 1, kMaxBlocks);
+    const Expr pooled =
+        mapBlocks(tables, blocks, max(ceilDiv(count, blocks), 1), region, poolBlock);
+    return slice(pooled, 0, 0, node.input(1).dim(0));
 }
 
 /// Where RoiAlign samples along one axis.
@@ -120,11 +138,7 @@ SampledAxis sampledAxis(OnnxNode& node, const Expr& table, int axis) {
     return {size, binStarts, binSize, samples, greatestCount(samples)};
 }
 
-Results importRoiAlign(OnnxNode& node) {
-    const Expr image = widened(imageOf(node));
-    const Expr table = tableOf(node, 4);
-    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
-    const Expr batches = nonEmpty(indices, 0, 0);
+Expr alignedBins(OnnxNode& node, const Expr& image, const Expr& table, const Expr& batches) {
     const Taps batch{{reshape(batches, {table.dim(0), 1, 1})}};
     const SampledAxis rows = sampledAxis(node, table, 0);
     const SampledAxis columns = sampledAxis(node, table, 1);
@@ -140,9 +154,17 @@ Results importRoiAlign(OnnxNode& node) {
         // ONNX's maximum is over the weighted corners, not over their sums.
         return combined(kind, weightedPixels(image, taps));
     };
-    const Expr pooled =
-        combineOverGrid(node.builder(), kind, rows.mostSamples, columns.mostSamples, sample);
-    return cast(withoutSpareRow(node, pooled), node.input(0).dtype());
+    return combineOverGrid(node.builder(), kind, rows.mostSamples, columns.mostSamples, sample);
+}
+
+Results importRoiAlign(OnnxNode& node) {
+    const Expr image = widened(imageOf(node));
+    const Expr table = tableOf(node, 4);
+    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
+    const Shape bins{node.integer("output_height", 1), node.integer("output_width", 1)};
+    const auto pool = [&](const Exprs& rows) { return alignedBins(node, image, rows[0], rows[1]); };
+    return cast(poolRegions(node, image, {table, nonEmpty(indices, 0, 0)}, bins, pool),
+                node.input(0).dtype());
 }
 
 /// The pixels of MaxRoiPool's bins along one axis.
@@ -172,11 +194,7 @@ BinnedAxis binnedAxis(OnnxNode& node, const Expr& table, int axis, std::int64_t 
     return {size, begin, end - begin};
 }
 
-Results importMaxRoiPool(OnnxNode& node) {
-    const Expr image = imageOf(node);
-    const Expr table = tableOf(node, 5);
-    const Ints bins = node.integers("pooled_shape");
-    require(bins.size() == 2, "expected 2 numbers of bins, not {}", bins.size());
+Expr greatestInBins(OnnxNode& node, const Expr& image, const Expr& table, const Ints& bins) {
     const Taps batch{{cast(clampedToAxis(columnOf(table, 0), image.dim(0)), DType::I32)}};
     const BinnedAxis rows = binnedAxis(node, table, 0, bins[0]);
     const BinnedAxis columns = binnedAxis(node, table, 1, bins[1]);
@@ -188,7 +206,15 @@ Results importMaxRoiPool(OnnxNode& node) {
     const Expr greatest = combineOverGrid(node.builder(), BinaryKind::Max, mostRows,
                                           greatestCount(columns.length), pixel);
     const Expr isFilled = less(0, minimum(rows.length, columns.length));
-    return withoutSpareRow(node, where(unsqueeze(isFilled, -1), greatest, 0));
+    return where(unsqueeze(isFilled, -1), greatest, 0);
+}
+
+Results importMaxRoiPool(OnnxNode& node) {
+    const Expr image = imageOf(node);
+    const Ints bins = node.integers("pooled_shape");
+    require(bins.size() == 2, "expected 2 numbers of bins, not {}", bins.size());
+    const auto pool = [&](const Exprs& rows) { return greatestInBins(node, image, rows[0], bins); };
+    return poolRegions(node, image, {tableOf(node, 5)}, toDims(bins), pool);
 }
 
 } // namespace

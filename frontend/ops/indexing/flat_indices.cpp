@@ -13,14 +13,15 @@ Expr mergeLeading(const Expr& x, int count) {
         x, concatenated({product(x.shape(), 0, count)}, subrange(x.shape(), count, x.rank())));
 }
 
-Expr elementPositions(const Expr& data, const Expr& indices, int axis) {
-    require(indices.rank() == data.rank(), "the indices {} do not fit the data {}", indices.type(),
-            data.type());
-    const auto stride = [&](int along) { return product(data.shape(), along + 1, data.rank()); };
-    Expr flat = wrapIndices(cast(indices, DType::I32), data.dim(axis)) * stride(axis);
-    for (int other = 0; other < data.rank(); ++other) {
+Expr elementPositions(const Shape& data, const Expr& indices, int axis) {
+    const int rank = indices.rank();
+    require(std::ssize(data) == rank, "the indices {} do not fit the data {}", indices.type(),
+            toString(data));
+    const auto stride = [&](int along) { return product(data, along + 1, rank); };
+    Expr flat = wrapIndices(cast(indices, DType::I32), data[axis]) * stride(axis);
+    for (int other = 0; other < rank; ++other) {
         if (other != axis) {
-            flat = flat + positionsAlong(data.builder(), indices.shape(), other) * stride(other);
+            flat = flat + positionsAlong(indices.builder(), indices.shape(), other) * stride(other);
         }
     }
     return flat;

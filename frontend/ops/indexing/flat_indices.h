@@ -15,9 +15,9 @@ inline Expr flatten(const Expr& x) {
     return mergeLeading(x, x.rank());
 }
 
-/// Positions in the flattened `data`. Each index is the coordinate along `axis`; the other
-/// coordinates are those of the index itself.
-Expr elementPositions(const Expr& data, const Expr& indices, int axis);
+/// Positions in a flattened tensor of shape `data`. Each index is the coordinate along `axis`; the
+/// other coordinates are those of the index itself.
+Expr elementPositions(const Shape& data, const Expr& indices, int axis);
 
 /// How many leading axes of `data` the tuples along the last axis of `indices` pick from, counting
 /// the first `batchRank`, which the two share.

@@ -17,7 +17,8 @@ Results importGather(OnnxNode& node) {
 
 Results importGatherElements(OnnxNode& node) {
     const Expr x = node.input(0);
-    const Expr positions = elementPositions(x, node.input(1), node.axis("axis", x.rank(), 0));
+    const Expr positions =
+        elementPositions(x.shape(), node.input(1), node.axis("axis", x.rank(), 0));
     return gather(flatten(x), positions, 0);
 }
 
@@ -56,7 +57,7 @@ Results importReverseSequence(OnnxNode& node) {
     const Expr lengths = alongAxis(cast(node.input(1), DType::I32), 1 - time, 2);
     const Expr isReversed = less(steps, lengths);
     const Expr sources = where(isReversed, lengths - 1 - steps, steps);
-    const Expr positions = elementPositions(plane, sources, time);
+    const Expr positions = elementPositions(plane.shape(), sources, time);
     return gather(mergeLeading(x, 2), positions, 0);
 }
 

@@ -4,7 +4,11 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/ops/indexing/flat_indices.h"
 #include "frontend/ops/indexing/scatter_grid.h"
+#include "ir/build/control_flow.h"
 #include "ir/ops/composite.h"
+#include "ir/ops/movement.h"
+
+#include <algorithm>
 
 namespace circlet::frontend {
 namespace {
@@ -13,6 +17,18 @@ using Reduction = std::optional<BinaryKind>;
 
 /// Up to this many updates along the axis, a pass over the data for each beats sorting them.
 constexpr std::int64_t kMaxSelectedUpdates = 8;
+
+/// Below this many updates, a test at run time for a shorter way is not worth its nodes.
+constexpr std::int64_t kLeastTestedUpdates = 1 << 14;
+
+bool isWorthTesting(const OnnxNode& node, const Expr& indices) {
+    return !node.unrolls() && !indices.constant() &&
+           !provablyLess(indices.type().elementCount(), kLeastTestedUpdates);
+}
+
+Expr areAllEqual(const Expr& a, const Expr& b) {
+    return reduce(ReduceKind::All, flatten(equal(a, b)), {0});
+}
 
 Reduction reductionOf(OnnxNode& node, DType dtype) {
     using enum BinaryKind;
@@ -36,6 +52,48 @@ Expr scatterBySelecting(Expr x, const Expr& indices, const Expr& updates, int ax
     return x;
 }
 
+/// ScatterElements whose indices have size 1 on the `repeated` axes, and stand for all positions
+/// there. Each index then writes a whole row.
+Expr scatterSlices(const Expr& x, const Expr& indices, const Expr& updates, int axis,
+                   const Ints& repeated, Reduction reduction) {
+    if (!reduction && std::ssize(repeated) == x.rank() - 1) {
+        const Expr line = wrapIndices(flatten(cast(indices, DType::I32)), x.dim(axis));
+        return replaceSlices(x, line, updates, axis);
+    }
+    Permutation order{range(0, x.rank())};
+    std::ranges::stable_partition(
+        order.axes, [&](std::int64_t each) { return std::ranges::count(repeated, each) == 0; });
+    const int leading = x.rank() - static_cast<int>(repeated.size());
+    const Expr data = transpose(x, order);
+    const Expr rows = mergeLeading(data, leading);
+
+    Shape indexed = x.shape();
+    for (const std::int64_t each : repeated) {
+        indexed[each] = 1;
+    }
+    const Expr positions = flatten(elementPositions(indexed, indices, axis));
+    const Expr written =
+        reshape(transpose(updates, order), withElement(rows.shape(), 0, positions.dim(0)));
+    return transpose(reshape(scatterRows(rows, positions, written, reduction), data.shape()),
+                     order.inverse());
+}
+
+/// The axes along which the indices span the data, and so may be one slice that is repeated.
+Ints spannedAxes(const Expr& x, const Expr& indices, Ints axes) {
+    std::erase_if(axes, [&](std::int64_t axis) {
+        return indices.dim(axis) != x.dim(axis) || x.dim(axis) == 1;
+    });
+    return axes;
+}
+
+/// The indices before a cast or a broadcast, as far as that shows what they repeat.
+Expr beforeBroadcast(const Expr& indices) {
+    const auto* converted = indices.producer<CastOp>();
+    const Expr source = converted ? indices.operand(converted->input) : indices;
+    const auto* repeated = source.producer<BroadcastOp>();
+    return repeated ? cast(source.operand(repeated->input), indices.dtype()) : indices;
+}
+
 Results importScatterElements(OnnxNode& node) {
     const Expr x = node.input(0);
     const Expr indices = node.input(1);
@@ -50,9 +108,36 @@ Results importScatterElements(OnnxNode& node) {
         indices.shape() == withElement(x.shape(), axis, count)) {
         return scatterBySelecting(x, indices, updates, axis, reduction);
     }
-    const Expr elements = flatten(x);
-    const Expr positions = flatten(elementPositions(x, indices, axis));
-    return reshape(scatterRows(elements, positions, flatten(updates), reduction), x.shape());
+    const auto scatter = [&](const Expr& given, const Ints& repeated) {
+        return Exprs{scatterSlices(x, given, updates, axis, repeated, reduction)};
+    };
+
+    const Expr compact = beforeBroadcast(indices);
+    Ints repeated = spannedAxes(x, indices, withoutElement(range(0, x.rank()), axis));
+    std::erase_if(repeated, [&](std::int64_t each) { return compact.dim(each) != 1; });
+    const bool isKnownToRepeat = !repeated.empty();
+    if (!isKnownToRepeat) {
+        // Indices that were repeated outside the model are so along the features, as a rule.
+        repeated = spannedAxes(x, indices,
+                               axis < x.rank() - 1 ? range(axis + 1, x.rank()) : range(0, axis));
+    }
+    Shape shape = indices.shape();
+    for (const std::int64_t each : repeated) {
+        shape[each] = 1;
+    }
+    if (isKnownToRepeat) {
+        return scatter(broadcastTo(compact, shape), repeated);
+    }
+    if (repeated.empty() || !isWorthTesting(node, indices) ||
+        !isStatic(Permutation{repeated}.apply(x.shape()))) {
+        return scatter(indices, {});
+    }
+    const Expr narrow = cast(indices, DType::I32);
+    const Expr first =
+        node.builder().add(SliceOp{narrow, Dims(x.rank(), 0), shape, Ints(x.rank(), 1)});
+    return buildIf(
+        areAllEqual(narrow, first), [&] { return scatter(first, repeated); },
+        [&] { return scatter(narrow, {}); });
 }
 
 Results importScatterND(OnnxNode& node) {
@@ -97,15 +182,51 @@ Shape unpooledShape(OnnxNode& node, const Expr& x) {
     return shape;
 }
 
+/// Each pixel of `x`, repeated over the stretch of `shape` at which its window starts.
+Expr spreadOverWindows(OnnxNode& node, Expr x, const Shape& shape) {
+    const Ints strides = node.integers("strides");
+    const Ints pads = node.integers("pads", Ints(2 * strides.size(), 0));
+    for (int axis = x.rank() - 1; axis >= 2; --axis) {
+        const Expr padded = iota(x.builder(), DType::I32, shape[axis]) + pads[axis - 2];
+        const Expr windows = flooredQuotient(padded, strides[axis - 2]);
+        x = gather(x, minimum(windows, x.dim(axis) - 1), axis);
+    }
+    return reshape(x, {product(shape)});
+}
+
+bool hasSeparateWindows(OnnxNode& node) {
+    const auto isNotNegative = [](std::int64_t amount) { return amount >= 0; };
+    const auto fits = [](std::int64_t size, std::int64_t stride) {
+        return size > 0 && size <= stride;
+    };
+    return node.has("strides") &&
+           std::ranges::equal(node.integers("kernel_shape"), node.integers("strides"), fits) &&
+           std::ranges::all_of(node.integers("pads", Ints()), isNotNegative);
+}
+
 Results importMaxUnpool(OnnxNode& node) {
+    Builder& b = node.builder();
     const Expr x = node.input(0);
     const Shape implied = unpooledShape(node, x);
     // The indices count in the result, as in PyTorch and onnxruntime.
     const Shape shape = node.hasInput(2) ? node.sizesInput(2) : implied;
     require(shape.size() == implied.size(), "output_shape does not fit {}", x.type());
-    const Expr zeros = filled(node.builder(), x.dtype(), {product(shape)}, 0);
-    const Expr positions = flatten(cast(node.input(1), DType::I32));
-    return reshape(scatterRows(zeros, positions, flatten(x)), shape);
+    const Expr indices = reshape(cast(node.input(1), DType::I32), x.shape());
+    const auto scatter = [&] {
+        const Expr zeros = filled(b, x.dtype(), {product(shape)}, 0);
+        return Exprs{scatterRows(zeros, flatten(indices), flatten(x))};
+    };
+    if (!isWorthTesting(node, indices) || !hasSeparateWindows(node) ||
+        subrange(shape, 0, 2) != subrange(implied, 0, 2)) {
+        return reshape(scatter().front(), shape);
+    }
+    // An index that MaxPool gave lies in its own window, so each pixel need only ask that window.
+    // The result is right if every element has arrived.
+    const Expr isNamed =
+        equal(spreadOverWindows(node, indices, shape), iota(b, DType::I32, product(shape)));
+    const Expr direct = where(isNamed, spreadOverWindows(node, x, shape), 0);
+    const Expr hasArrived = areAllEqual(gather(direct, indices, 0), x);
+    return reshape(buildIf(hasArrived, [&] { return Exprs{direct}; }, scatter).front(), shape);
 }
 
 constexpr std::string_view kNoMean = "No reduction 'mean'.";

@@ -67,19 +67,18 @@ Expr writeBlock(const Expr& data, const Exprs& lines, const Expr& block) {
     return b.add(UpdateSliceOp{data, block, concat(start, 0)});
 }
 
-/// Spreads the block over the data, and selects it where it was written.
-Expr spreadBlock(const Expr& data, const Exprs& lines, Expr block) {
-    Expr covered = data.builder().scalar(DType::Bool, 1);
-    for (int axis = 0; axis < std::ssize(lines); ++axis) {
-        if (block.dim(axis) == data.dim(axis) && isStretch(lines[axis])) {
-            continue;
-        }
-        const Expr writers = lastWriters(wrapped(lines[axis], data.dim(axis)), data.dim(axis));
-        const Expr isWritten = lessEqual(0, writers);
-        block = gather(nonEmpty(block, axis, 0), where(isWritten, writers, 0), axis);
-        covered = logicalAnd(covered, alongAxis(isWritten, axis, data.rank()));
+/// Writes the block along the axes from `axis` on. Along each that it does not simply cover, the
+/// slices that it meets are taken out, written to, and put back.
+Expr spreadBlock(const Expr& data, const Exprs& lines, const Expr& block, int axis) {
+    if (axis == std::ssize(lines)) {
+        return block;
     }
-    return where(covered, block, data);
+    if (block.dim(axis) == data.dim(axis) && isStretch(lines[axis])) {
+        return spreadBlock(data, lines, block, axis + 1);
+    }
+    const Expr line = wrapped(lines[axis], data.dim(axis));
+    const Expr written = spreadBlock(gather(data, line, axis), lines, block, axis + 1);
+    return replaceSlices(data, line, written, axis);
 }
 
 Shape withoutOnes(Shape shape) {
@@ -120,7 +119,7 @@ Expr scatterOnGrid(const Expr& data, const Exprs& lines, const Expr& updates) {
         return data;
     }
     return std::ranges::all_of(lines, isStretch) ? writeBlock(data, lines, block)
-                                                 : spreadBlock(data, lines, block);
+                                                 : spreadBlock(data, lines, block, 0);
 }
 
 } // namespace circlet::frontend

@@ -8,6 +8,7 @@
 #include <array>
 #include <cfloat>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace circlet::frontend {
@@ -29,8 +30,8 @@ void checkLink(const Forest& forest, const Link& link) {
     require(link.index >= 0 && link.index < count, "a tree refers to a node that it lacks");
 }
 
-/// The most branches on any way down. It also checks the links.
-std::int64_t depthOf(const Forest& forest) {
+/// The branches by their distance from the roots, on the longest way. It also checks the links.
+std::vector<Ints> levelsOf(const Forest& forest) {
     Ints parents(forest.branches.size());
     for (const Branch& branch : forest.branches) {
         for (const Link& link : linksOf(branch)) {
@@ -42,8 +43,8 @@ std::int64_t depthOf(const Forest& forest) {
     }
     Ints level = range(0, std::ssize(parents));
     std::erase_if(level, [&](std::int64_t index) { return parents[index] != 0; });
-    std::int64_t depth = 0;
-    for (; !level.empty(); ++depth) {
+    std::vector<Ints> levels;
+    while (!level.empty()) {
         Ints below;
         for (const std::int64_t index : level) {
             for (const Link& link : linksOf(forest.branches[index])) {
@@ -52,10 +53,10 @@ std::int64_t depthOf(const Forest& forest) {
                 }
             }
         }
-        level = std::move(below);
+        levels.push_back(std::exchange(level, std::move(below)));
     }
     require(std::ranges::count(parents, 0) == std::ssize(parents), "a tree has a cycle");
-    return depth;
+    return levels;
 }
 
 /// The leaves come first in the tables, and lead to themselves.
@@ -141,19 +142,64 @@ private:
     Ints successors_;
 };
 
-/// [leaves, targets], with `absent` where a leaf has no vote.
-Constant weightTable(const Forest& forest, DType dtype, ReduceKind aggregate, double absent) {
-    require(forest.targetCount > 0, "there are no targets");
-    constexpr auto kMaxWeights = limits::kConstantBytes / std::int64_t{sizeof(double)};
-    if (forest.leafCount > kMaxWeights / forest.targetCount) {
-        fail(Reason::LimitExceeded, "{} leaves by {} targets are too many weights",
-             forest.leafCount, forest.targetCount);
-    }
-    std::vector<double> weights(forest.leafCount * forest.targetCount, absent);
+/// The trees of each target, if no tree votes for several. Boosting grows such trees.
+std::optional<std::vector<Ints>> treesByTarget(const Forest& forest,
+                                               const std::vector<Ints>& levels) {
+    constexpr std::int64_t kNone = -1;
+    Ints targets(forest.leafCount + forest.branches.size(), kNone);
+    const auto include = [&](std::int64_t node, std::int64_t target) {
+        const bool agrees = target == kNone || targets.at(node) == kNone || targets[node] == target;
+        targets[node] = std::max(targets[node], target);
+        return agrees;
+    };
     for (const Forest::Vote& vote : forest.votes) {
-        require(vote.target >= 0 && vote.target < forest.targetCount, "there is no target {}",
-                vote.target);
-        double& weight = weights.at((vote.leaf * forest.targetCount) + vote.target);
+        if (!include(vote.leaf, vote.target)) {
+            return std::nullopt;
+        }
+    }
+    for (const std::int64_t index : levels | std::views::reverse | std::views::join) {
+        for (const Link& link : linksOf(forest.branches[index])) {
+            if (!include(forest.leafCount + index, targets[numberOf(forest, link)])) {
+                return std::nullopt;
+            }
+        }
+    }
+    std::vector<Ints> trees(forest.targetCount);
+    for (std::int64_t tree = 0; tree < std::ssize(forest.roots); ++tree) {
+        if (const std::int64_t target = targets[numberOf(forest, forest.roots[tree])];
+            target != kNone) {
+            trees[target].push_back(tree);
+        }
+    }
+    return trees;
+}
+
+/// [samples, trees of one target, targets], from the vote of each tree.
+Expr groupedByTarget(const Expr& votes, const std::vector<Ints>& trees, double absent) {
+    const std::size_t most =
+        std::max<std::size_t>(std::ranges::max(trees, {}, &Ints::size).size(), 1);
+    Ints columns;
+    for (std::size_t turn = 0; turn < most; ++turn) {
+        for (const Ints& own : trees) {
+            columns.push_back(turn < own.size() ? own[turn] : votes.dim(1).value());
+        }
+    }
+    const Expr table = reshape(votes.builder().integers(DType::I32, columns),
+                               {static_cast<std::int64_t>(most), std::ssize(trees)});
+    return gather(pad(votes, {0, 0}, {0, 1}, absent), table, 1);
+}
+
+/// [leaves, targets], with `absent` where a leaf has no vote. With one column, it has all votes.
+Constant weightTable(const Forest& forest, std::int64_t columns, DType dtype, ReduceKind aggregate,
+                     double absent) {
+    constexpr auto kMaxWeights = limits::kConstantBytes / std::int64_t{sizeof(double)};
+    if (forest.leafCount > kMaxWeights / columns) {
+        fail(Reason::LimitExceeded, "{} leaves by {} targets are too many weights",
+             forest.leafCount, columns);
+    }
+    std::vector<double> weights(forest.leafCount * columns, absent);
+    for (const Forest::Vote& vote : forest.votes) {
+        double& weight = weights.at((vote.leaf * columns) + (vote.target % columns));
         if (aggregate == ReduceKind::Min) {
             weight = std::min(weight, vote.weight);
         } else if (aggregate == ReduceKind::Max) {
@@ -162,7 +208,7 @@ Constant weightTable(const Forest& forest, DType dtype, ReduceKind aggregate, do
             weight += vote.weight;
         }
     }
-    return Constant::fromReals(dtype, {forest.leafCount, forest.targetCount}, weights);
+    return Constant::fromReals(dtype, {forest.leafCount, columns}, weights);
 }
 
 } // namespace
@@ -170,20 +216,34 @@ Constant weightTable(const Forest& forest, DType dtype, ReduceKind aggregate, do
 Expr evaluateForest(const Forest& forest, const Expr& samples, ReduceKind aggregate) {
     require(!forest.roots.empty(), "there are no trees");
     Builder& b = samples.builder();
-    const std::int64_t depth = depthOf(forest);
+    require(forest.targetCount > 0, "there are no targets");
+    for (const Forest::Vote& vote : forest.votes) {
+        require(vote.target >= 0 && vote.target < forest.targetCount, "there is no target {}",
+                vote.target);
+    }
+    const std::vector<Ints> levels = levelsOf(forest);
     Ints roots;
     for (const Link& root : forest.roots) {
         roots.push_back(numberOf(forest, root));
     }
     const Expr start =
         broadcastTo(b.integers(DType::I32, roots), {samples.dim(0), std::ssize(roots)});
-    const Expr leaves = Descent(forest, samples).descend(start, depth);
+    const Expr leaves = Descent(forest, samples).descend(start, std::ssize(levels));
 
     const bool picks = aggregate == ReduceKind::Min || aggregate == ReduceKind::Max;
     const double extreme = aggregate == ReduceKind::Min ? FLT_MAX : -FLT_MAX;
     const double absent = picks ? extreme : 0;
-    const Expr weights = b.constant(weightTable(forest, samples.dtype(), aggregate, absent));
-    const Expr scores = squeeze(reduce(aggregate, gather(weights, leaves, 0), {1}), 1);
+    // A mean would count what fills up the groups.
+    const bool mayGroup = aggregate != ReduceKind::Mean && forest.targetCount > 1 &&
+                          forest.targetCount <= std::ssize(forest.votes);
+    const auto trees = mayGroup ? treesByTarget(forest, levels) : std::nullopt;
+    const Expr weights = b.constant(
+        weightTable(forest, trees ? 1 : forest.targetCount, samples.dtype(), aggregate, absent));
+    Expr votes = gather(weights, leaves, 0);
+    if (trees) {
+        votes = groupedByTarget(squeeze(votes, 2), *trees, absent);
+    }
+    const Expr scores = squeeze(reduce(aggregate, votes, {1}), 1);
     return picks ? where(equal(scores, absent), 0, scores) : scores;
 }
 

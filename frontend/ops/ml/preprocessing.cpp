@@ -1,9 +1,11 @@
 // The ops of ai.onnx.ml that prepare features.
 #include "frontend/ops/ml/ml.h"
 #include "frontend/ops/precision.h"
+#include "ir/algorithms/sort.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/ranges.h>
@@ -117,20 +119,41 @@ Expr encoderDefault(OnnxNode& node, DType dtype) {
                 dtype);
 }
 
+/// The positions of the keys in ascending order, without those of NaN.
+Ints ascendingOrder(const Constant& keys) {
+    Ints order = range(0, keys.size());
+    if (isFloat(keys.dtype())) {
+        const std::vector<double> reals = keys.reals();
+        std::erase_if(order, [&](std::int64_t position) { return std::isnan(reals[position]); });
+        std::ranges::stable_sort(order, {}, [&](std::int64_t position) { return reals[position]; });
+    } else {
+        const Ints integers = keys.integers();
+        std::ranges::stable_sort(order, {},
+                                 [&](std::int64_t position) { return integers[position]; });
+    }
+    return order;
+}
+
+/// Of equal keys, the last counts.
 Results importLabelEncoder(OnnxNode& node) {
+    Builder& b = node.builder();
     const Expr keys = encoderList(node, "keys");
     const Expr values = encoderList(node, "values");
     require(keys.dim(0) == values.dim(0), "expected a value for each key");
-    const Expr x = unsqueeze(node.input(0), -1);
-    Expr matches = equal(x, keys);
-    if (isFloat(x.dtype())) {
-        matches = logicalOr(matches, logicalAnd(isNaN(x), isNaN(keys)));
+    const Expr x = node.input(0);
+    const Expr fallback = reshape(encoderDefault(node, values.dtype()), {1});
+    const Ints order = ascendingOrder(*keys.constant());
+    Expr y = broadcastTo(reshape(fallback, {}), x.shape());
+    if (!order.empty()) {
+        const Expr positions = b.integers(DType::I32, order);
+        const Expr table = concat({fallback, gather(values, positions, 0)}, 0);
+        y = gather(table, findInSorted(gather(keys, positions, 0), x), 0);
     }
-    // The last key that matches, counted from 1; entry 0 of the table is the default.
-    const Expr numbers = node.builder().integers(DType::I32, range(1, keys.dim(0).value() + 1));
-    const Expr entry = reduce(ReduceKind::Max, cast(matches, DType::I32) * numbers, {-1});
-    const Expr table = concat({reshape(encoderDefault(node, values.dtype()), {1}), values}, 0);
-    return gather(table, squeeze(entry, -1), 0);
+    if (std::ssize(order) < keys.constant()->size()) {
+        const Expr lastNaN = slice(reverse(truePositions(isNaN(keys)), 0), 0, 0, 1);
+        y = where(isNaN(x), reshape(gather(values, lastNaN, 0), {}), y);
+    }
+    return y;
 }
 
 Results importZipMap(OnnxNode& node) {

@@ -1,0 +1,203 @@
+"""Formulas that change with size: each is run on both sides of the sizes at which it does."""
+
+import numpy as np
+import pytest
+from harness import check, convert, dynamic, random_array, single_op, text_model
+
+
+def with_ties(rng, shape, dtype=np.float32):
+    return rng.integers(-500, 500, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_top_k_of_dynamic_rows(rng, dtype):
+    model, _ = single_op("TopK", dynamic(with_ties(rng, (1, 900), dtype), "n", 900), [3], outputs=2)
+    feeds = [{"x0": with_ties(rng, (rows, 900), dtype)} for rows in (1, 170, 9, 10)]
+    assert "TOPK_V2" in check(model, *feeds)["onert"].ops
+
+
+def test_sort_of_dynamic_length(rng):
+    model = text_model("""g (float[m, n] x) => (values, places) {
+        n = Shape<start = 1>(x)
+        values, places = TopK(x, n) }""")
+    shapes = [(2, 64), (1, 4097), (530, 2), (2, 65), (1, 1)]
+    feeds = [{"x": with_ties(rng, shape)} for shape in shapes]
+    feeds[1]["x"][0, ::7] = -np.inf
+    check(model, *feeds)
+
+
+def test_top_k_of_any_count(rng):
+    x = dynamic(with_ties(rng, (2, 3000)))
+    model, feed = single_op("TopK", x, dynamic(np.array([1])), outputs=2, largest=0)
+    check(model, *({**feed, "x1": np.array([k])} for k in (64, 3000, 0, 65, 513)))
+
+
+@pytest.mark.parametrize(("exclusive", "reverse"), [(0, 0), (1, 1)])
+@pytest.mark.parametrize("length", [4800, "n"])
+def test_long_cumsum(rng, length, exclusive, reverse):
+    x = dynamic(with_ties(rng, (2, 4800, 3), np.int32), 2, length, 3)
+    model, feed = single_op("CumSum", x, np.array(1), exclusive=exclusive, reverse=reverse)
+    check(model, feed, {"x0": x.example[:, : 15 if length == "n" else None].copy()})
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "max"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_scatter_with_indices_that_may_repeat(rng, axis, reduction):
+    def along_axis(x):
+        return np.ascontiguousarray(x.T if axis else x)
+
+    x, updates = (along_axis(random_array(rng, (rows, 32))) for rows in (900, 600))
+    updates[0, :2] = np.inf, -np.inf
+    differing = rng.integers(-900, 900, (600, 32))
+    repeated = np.repeat(differing[:, :1], 32, 1)
+    given = dynamic(x), dynamic(along_axis(repeated)), dynamic(updates)
+    model, feed = single_op("ScatterElements", *given, axis=axis, reduction=reduction)
+    check(model, feed, {**feed, "x1": along_axis(differing)}, feed)
+
+
+@pytest.mark.parametrize("reduction", ["none", "add"])
+def test_scatter_with_expanded_indices(rng, reduction):
+    model = text_model(f"""g (float[2, 9, 4] x, int64[2, 12, 1] rows, float[2, 12, 4] new) => (y) {{
+        shape = Shape(new)
+        places = Expand(rows, shape)
+        y = ScatterElements<axis = 1, reduction = "{reduction}">(x, places, new) }}""")
+    feed = {"x": random_array(rng, (2, 9, 4)), "rows": rng.integers(-9, 9, (2, 12, 1))}
+    for conversion in check(model, {**feed, "new": random_array(rng, (2, 12, 4))}).values():
+        assert "IF" not in conversion.ops
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "min"])
+def test_few_updates_of_many_rows(rng, reduction):
+    rows = np.array([0, 5002, 17, 18, 17, 2500, 5002, 31, 32, 33, -2])[:, None]
+    x, updates = (with_ties(rng, (count, 2), np.int64) << 33 for count in (5003, len(rows)))
+    check(*single_op("ScatterND", *map(dynamic, (x, rows, updates)), reduction=reduction))
+
+
+def test_scatter_add_keeps_nan_to_its_row():
+    updates = np.float32([np.nan, 1, np.inf, 2, np.inf, -np.inf])
+    rows = np.array([[1], [2], [3], [2], [4], [4]])
+    given = map(dynamic, (np.ones(6, np.float32), rows, updates))
+    check(*single_op("ScatterND", *given, reduction="add"))
+
+
+def test_max_unpool_with_indices_inside_and_outside_their_windows(rng):
+    x = random_array(rng, (1, 2, 5, 6))
+    corners = np.arange(x.size * 4).reshape(1, 2, 10, 12)[..., ::2, ::2]
+    inside = corners + rng.integers(2, size=x.shape) * 12 + rng.integers(2, size=x.shape)
+    given = dynamic(x, "n", 2, 5, 6), dynamic(inside, "n", 2, 5, 6)
+    model, feed = single_op("MaxUnpool", *given, kernel_shape=[2, 2], strides=[2, 2])
+    check(model, feed, {**feed, "x1": rng.integers(x.size * 4, size=x.shape)}, feed)
+
+
+@pytest.mark.parametrize("limit", [2**63 - 1, 100, 7])
+def test_suppression_of_many_boxes(rng, limit):
+    def detections(count):
+        corners = rng.uniform(0, 100, (2, count, 2))
+        boxes = np.concatenate([corners, corners + rng.uniform(-25, 25, corners.shape)], -1)
+        boxes[:, ::50, 2] = boxes[:, ::50, 0]
+        scores = rng.integers(40, size=(2, 3, count)) / 40 * np.float32([1, 0.22, 0.6])[:, None]
+        return {"x0": boxes.astype(np.float32), "x1": scores.astype(np.float32)}
+
+    feed = detections(400)
+    given = dynamic(feed["x0"], 2, "n", 4), dynamic(feed["x1"], 2, 3, "n")
+    settings = np.array([limit]), np.float32([0.3]), np.float32([0.2])
+    check(single_op("NonMaxSuppression", *given, *settings)[0], feed, detections(96))
+
+
+def test_suppression_along_a_chain():
+    """Each box overlaps only its neighbours, so whether it stays depends on all before it."""
+    boxes = np.float32([[[0, left, 1, left + 3] for left in range(250)]])
+    scores = np.linspace(1, 0, 250, dtype=np.float32)[None, None]
+    check(
+        *single_op("NonMaxSuppression", dynamic(boxes), dynamic(scores), [999], np.float32([0.4]))
+    )
+
+
+LENGTHS = (1, 16, 1030, 17, 512, 513, 3)
+
+
+def test_long_recurrence(rng):
+    weights = [random_array(rng, (2, 12, size)) / 2 for size in (2, 3)]
+    x = dynamic(random_array(rng, (1, 2, 2)), "steps", "batch", 2)
+    model, _ = single_op("LSTM", x, *weights, hidden_size=3, direction="bidirectional", outputs=3)
+    check(model, *({"x0": random_array(rng, (steps, 1 + steps % 2, 2))} for steps in LENGTHS))
+
+
+@pytest.mark.parametrize("steps", [70, 1100])
+def test_long_scan_of_static_length(rng, steps):
+    model = text_model(f"""g (float[240] start, float[{steps}, 240] x) => (last, sums, signs) {{
+        last, sums, signs = Scan<num_scan_inputs = 1, scan_input_directions = [1],
+            body = b (float[240] sum, float[240] row) => (next, kept, sign) {{
+                next = Add(sum, row) kept = Identity(next)
+                sign = Greater(row, sum) }}>(start, x) }}""")
+    check(model, {"start": with_ties(rng, [240]), "x": with_ties(rng, (steps, 240))})
+
+
+def test_long_loop_that_stops_early(rng):
+    model = text_model("""g (float[2] x, float[n] y, int64 end) => (last, rows, steps, others) {
+        go = Constant<value = bool {1}>()
+        last, rows, steps, others = Loop<body = b (int64 i, bool on, float[2] now)
+            => (more, next, row, step, other) {
+                next = Cos(now) row = Neg(next) step = Identity(i) other = Abs(y)
+                more = Less(i, end) }>("", go, x) }""")
+    x, y = random_array(rng, [2]), random_array(rng, [3])
+    check(model, *({"x": x, "y": y, "end": np.array(steps - 1)} for steps in LENGTHS))
+
+
+def test_deep_nest_of_growing_loops(rng):
+    body = "y12 = Concat<axis = 0>(x12, x)"
+    for depth in reversed(range(12)):
+        body = f"""y{depth} = Loop(n, "", x{depth or ""}) <body = b (int64 i{depth}, bool c{depth},
+            float[] x{depth + 1}) => (bool d{depth}, float[] y{depth + 1}) {{
+                {body} d{depth} = Identity(c{depth}) }}>"""
+    model = text_model(f"g (float[1, 2] x, int64 n) => (y0) {{ {body} }}")
+    check(model, {"x": random_array(rng, (1, 2)), "n": np.array(1)})
+
+
+@pytest.mark.parametrize("inverse", [0, 1])
+@pytest.mark.parametrize("length", [1031, 2 * 1031, "n"])
+def test_dft_by_convolution(rng, length, inverse):
+    lengths = (513, 7, 2500, 512) if length == "n" else (length,)
+    signals = [random_array(rng, (2, count, 1 + inverse)) for count in lengths]
+    x = dynamic(signals[0], 2, length, 1 + inverse)
+    model, _ = single_op("DFT", x, inverse=inverse, onesided=1 - inverse)
+    for conversion in check(model, *({"x0": x} for x in signals), evaluator=True).values():
+        assert conversion.report["bytes"] < 2**20
+
+
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_roi_align_in_blocks(rng, ratio):
+    def regions(count):
+        corners = rng.uniform(0, 6, (count, 2))
+        rois = np.hstack([corners, corners + rng.uniform(1, 6, (count, 2))]).astype(np.float32)
+        return {"x1": rois, "x2": rng.integers(2, size=count)}
+
+    first = regions(1)
+    given = dynamic(random_array(rng, (2, 3, 12, 12))), dynamic(first["x1"], "n", 4)
+    attributes = {"output_height": 2, "output_width": 3, "sampling_ratio": ratio}
+    model, feed = single_op("RoiAlign", *given, dynamic(first["x2"], "n"), **attributes)
+    check(model, feed, *({**feed, **regions(count)} for count in (601, 65)))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_bit_fields(rng, dtype):
+    limits = np.iinfo(dtype)
+    x = np.append(rng.integers(limits.min, limits.max, 50), [limits.min, limits.max, -1, 0])
+    masks = [15, 0xFF00, -16, limits.max, limits.min, 5]
+    nodes = " ".join(f"y{i} = BitwiseAnd(x, m{i})" for i in range(len(masks)))
+    name = np.dtype(dtype).name
+    constants = ", ".join(f"{name} m{i} = {{{mask}}}" for i, mask in enumerate(masks))
+    outputs = ", ".join(f"y{i}" for i in range(len(masks)))
+    model = text_model(f"g ({name}[54] x) => ({outputs}) <{constants}> {{ {nodes} }}")
+    check(model, {"x": x.astype(dtype)})
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "warns"),
+    [("onert", 10**6, True), ("onert", "n", True), ("onert", 100, False), ("litert", 10**6, False)],
+)
+def test_slow_operator_warning(tmp_path, target, size, warns):
+    model = text_model(f"g (int32[{size}] a, int32[{size}] b) => (y) {{ y = BitwiseXor(a, b) }}")
+    conversion = convert(model, tmp_path, target, ["--strict"])
+    assert conversion.codes("warnings") == ["slow-operator"] * warns
+    assert ("--dim n=" in str(conversion.report["warnings"])) == (size == "n")

@@ -102,7 +102,7 @@ std::string zshAction(const Offer& offer) {
     if (offer.files) {
         return offer.words.empty()
                    ? "_files"
-                   : fmt::format(R"( _alternative "names:name:{}" files:file:_files)", words);
+                   : fmt::format(R"( _alternative "names\:name\:{}" files\:file\:_files)", words);
     }
     return offer.folders ? "_files -/" : (offer.words.empty() ? " " : words);
 }

@@ -307,6 +307,12 @@ private:
             backend::computeWeights(file); // Only that shows whether the format holds them.
         }
         reportCompression();
+        if (target().name == "onert" && !options_.package &&
+            file.operatorCounts.contains(std::string(nameOf(checkers::Builtin::Custom)))) {
+            report_.diagnostics.add(Reason::NeedsPackage,
+                                    "onert finds registered kernels only for a model in an "
+                                    "nnpackage, and crashes on this file alone");
+        }
 
         describeInterface(module, report_);
         report_.opsAfter = file.operatorCounts;

@@ -108,6 +108,7 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {SlowOperator, Warning, "slow-operator",
      "The values are right. If the time matters, try another --target, or cut the node off with "
      "--inputs or --outputs and compute it in the application."},
+    {NeedsPackage, Warning, "needs-package", "Convert with --package, and load that directory."},
     {DisabledWorkaround, Warning, "disabled-workaround",
      "Use this file only to test the runtime. To get a right one, convert without that --disable."},
     {SlowWeights, Warning, "slow-weights",

@@ -14,13 +14,22 @@
 namespace circlet::passes {
 namespace {
 
+/// What holds for all nodes of a graph.
+struct Compression {
+    /// With F32, the weights that f16 does not change are stored so.
+    WeightFormat format = WeightFormat::F32;
+    SensitiveWeights sensitive;
+    WeightLog log;
+    /// A profile has judged each layer as one on floats, and cannot see integers with scales apart.
+    bool hasDevice = false;
+};
+
 /// Rewrites one node.
 class Compressor {
 public:
-    /// With F32 as the format, it stores as f16 the weights which that does not change.
-    Compressor(Rewriter& r, WeightFormat format, const SensitiveWeights& sensitive, WeightLog log)
-        : r_(r), sensitive_(sensitive), isLossless_(format == WeightFormat::F32),
-          format_(isLossless_ ? WeightFormat::F16 : format), log_(std::move(log)) {}
+    Compressor(Rewriter& r, const Compression& chosen)
+        : r_(r), chosen_(chosen), isLossless_(chosen.format == WeightFormat::F32),
+          format_(isLossless_ ? WeightFormat::F16 : chosen.format) {}
 
     Outcome compress(const Op& op) {
         if (const auto* lookup = op.as<GatherOp>()) {
@@ -58,15 +67,22 @@ private:
             (isLossless_ && !holdsOnlyHalves(*weight))) {
             return std::nullopt;
         }
-        return Encoder{*weight, r_.root().origin->node, log_};
+        return Encoder{*weight, r_.root().origin->node, chosen_.log};
     }
 
     /// What `use` makes of a matrix in its format or, if that has no kernel for it, in Int8.
     template <class Use>
     std::optional<Expr> withPacked(const Encoder& matrix, const Use& use) {
-        const WeightFormat format = sensitive_.formatFor(matrix.weight, format_, r_.target());
-        const auto result = matrix.fits(format) ? use(matrix.packed(format)) : std::nullopt;
-        return result ? result : use(matrix.packed(WeightFormat::Int8));
+        const WeightFormat format =
+            chosen_.sensitive.formatFor(matrix.weight, format_, r_.target());
+        const auto attempt = [&](WeightFormat each) {
+            const bool hasScalesApart = each == WeightFormat::Int8 || each == WeightFormat::Int4;
+            return matrix.fits(each) && !(hasScalesApart && chosen_.hasDevice)
+                       ? use(matrix.packed(each))
+                       : std::nullopt;
+        };
+        const auto result = attempt(format);
+        return result || format == WeightFormat::Int8 ? result : attempt(WeightFormat::Int8);
     }
 
     /// A small quantised tensor that nothing folds, to ask the target about.
@@ -105,7 +121,7 @@ private:
         };
         if (const auto product =
                 format_ == WeightFormat::F16 ? std::nullopt : withPacked(weight, byKernel)) {
-            log_.noteRoundedInputs();
+            chosen_.log.noteRoundedInputs();
             return *product;
         }
         op.weight = widened(weight);
@@ -125,10 +141,9 @@ private:
     }
 
     Rewriter& r_;
-    const SensitiveWeights& sensitive_;
+    const Compression& chosen_;
     bool isLossless_;
     WeightFormat format_;
-    WeightLog log_;
 };
 
 /// The bytes of a node that may be a compressed weight, or null.
@@ -140,13 +155,13 @@ const Constant* compressedBytes(const Op& op) {
     return stored && stored->quantization ? &stored->value : nullptr;
 }
 
-Rule compressionRule(WeightFormat format, const SensitiveWeights& sensitive, const WeightLog& log) {
-    const auto compress = [=](const Op& op, Rewriter& r) -> Outcome {
+Rule compressionRule(const Compression& chosen) {
+    const auto compress = [chosen](const Op& op, Rewriter& r) -> Outcome {
         const OriginPtr& origin = r.root().origin;
         if (!origin || !origin->learned) {
             return std::nullopt;
         }
-        return Compressor(r, format, sensitive, log).compress(op);
+        return Compressor(r, chosen).compress(op);
     };
     return {"compress-weights", Rounds, compress, RuleKind::Required};
 }
@@ -157,7 +172,7 @@ Outcome keepHalves(const Op& op, Rewriter& r) {
     if (!origin || !origin->learned || !origin->inHalves) {
         return std::nullopt;
     }
-    return Compressor(r, WeightFormat::F32, {}, {}).compress(op);
+    return Compressor(r, {}).compress(op);
 }
 
 Rules halfRules() {
@@ -167,7 +182,7 @@ Rules halfRules() {
 } // namespace
 
 Rules compressionRules() {
-    return concatenated(concatenated({compressionRule(WeightFormat::Int8, {}, {})}, halfRules()),
+    return concatenated(concatenated({compressionRule({WeightFormat::Int8})}, halfRules()),
                         resultScalingRules());
 }
 
@@ -183,7 +198,8 @@ Graph compressWeights(Graph graph, const PassContext& context) {
                                         : std::move(graph);
     }
     const WeightLog log = context.weightLog ? *context.weightLog : WeightLog();
-    const Rule compression = compressionRule(context.options.weights, SensitiveWeights(graph), log);
+    const Rule compression = compressionRule(
+        {context.options.weights, SensitiveWeights(graph), log, context.placement != nullptr});
     graph = applyRules(std::move(graph), {compression}, context);
     return applyRules(std::move(graph), resultScalingRules(), context);
 }

@@ -1,11 +1,16 @@
 """`--functions` and `--custom`."""
 
+import ctypes
 import json
 import re
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import onnx
 import pytest
+from ai_edge_litert.schema_py_generated import ModelT
+from circlet.verification import runtimes
+from flatbuffers import flexbuffers
 from harness import (
     TARGETS,
     assert_close,
@@ -122,19 +127,45 @@ def test_litert_runs_a_custom_kernel_with_its_attributes(rng, tmp_path):
         assert_close(actual, np.float32(power[None] / len(frames)))
 
 
-def test_onert_runs_a_custom_kernel_at_static_sizes(tmp_path):
-    model = text_model("g (float[n] x) => (float[n] y) { e = Exp(x)  y = local.AddV2(x, e) }")
-    flags = ["--custom", "local.AddV2"]
-    assert refusal(model, flags=flags).codes() == ["dynamic-shape"]
+def run_with_a_scaling_kernel(package, x):
+    """Registers `Times` through onert's C API."""
+
+    class Operand(ctypes.Structure):
+        _fields_ = (("type", runtimes._TensorInfo), ("data", ctypes.POINTER(ctypes.c_float)))
+
+    class Operands(ctypes.Structure):
+        _fields_ = (("count", ctypes.c_size_t), ("items", ctypes.POINTER(Operand)))
+
+    @ctypes.CFUNCTYPE(None, ctypes.POINTER(Operands), ctypes.c_void_p, ctypes.c_size_t)
+    def times(sides, options, size):
+        factor = flexbuffers.Loads(ctypes.string_at(options, size))["by"]
+        for at in range(x.size):
+            sides[1].items[0].data[at] = sides[0].items[0].data[at] * factor
+
+    runtimes.load("onert")
+    session = runtimes._NativeOnert(package, ["float32"])
+    session._call("register_custom_op_info", b"Times", ctypes.byref(times))
+    return session.infer([x])[0]
+
+
+def test_onert_runs_a_registered_kernel_from_a_package_of_static_shapes(tmp_path):
+    model = text_model("""g (float[n] x) => (y) <float[n] scaled> {
+        e = Exp(x)  scaled = local.Times <by = 3.0> (e)  y = Neg(scaled) }""")
+    assert set(refusal(model, flags=["--custom", "local.Times"]).codes()) == {"dynamic-shape"}
+    flags = ["--custom", "local.Times", "--dim", "n=3"]
+    plain = convert(model, tmp_path, flags=flags)
+    assert plain.codes("warnings") == ["needs-package"]
+    plain.path.unlink()
+
+    package = convert(model, tmp_path, flags=[*flags, "--package"])
+    assert package.codes("warnings") == []
     x = np.float32([1, 2, 3])
-    conversion = convert(model, tmp_path, flags=[*flags, "--dim", "n=3"])
-    check_files(conversion, [{"x": x}], [[x + np.exp(x)]])
+    with ProcessPoolExecutor(1) as pool:
+        actual = pool.submit(run_with_a_scaling_kernel, package.path, x).result()
+    assert_close(actual, -3 * np.exp(x))
 
 
 def test_attributes_are_flexbuffers_and_equal_nodes_stay_apart(tmp_path):
-    from ai_edge_litert.schema_py_generated import ModelT
-    from flatbuffers import flexbuffers
-
     attributes = {"i": -3, "f": 0.5, "s": "é", "is": [1, 2**40], "fs": [0.25], "ss": ["a", "b"]}
     model = text_model("g (float[2] x) => (float[2] a, int32[3] b) {}")
     for name in "ab":

@@ -69,10 +69,13 @@ def test_micro_gets_only_its_own_kernels(rng, tmp_path, name):
         (unary("Tanh(x)", "n, 3"), [], "dynamic-shape"),
         (unary("Pow(x, x)"), [], "no-kernel"),
         ("g (int64[3] x) => (y) { y = Add(x, x) }", [], "kernel-type"),
-        (
-            "g (float[1, 64] x, float[64, 64] w) => (y) { y = MatMul(x, w) }",
-            ["--weights", "f16"],
-            "kernel-type",
+        *(
+            (
+                "g (float[1, 64] x, float[64, 64] w) => (y) { y = MatMul(x, w) }",
+                ["--weights", weights],
+                "kernel-type",
+            )
+            for weights in ("f16", "int8")
         ),
     ],
 )

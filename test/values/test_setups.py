@@ -6,8 +6,9 @@
 import numpy as np
 import onnx
 import pytest
-from harness import check, dynamic, random_array, single_op, text_model
+from harness import check, dynamic, model_of, random_array, single_op, text_model
 from harness.converter import ROOT
+from onnx import helper
 from setups import Refused, running_on
 from test_models import feed_for
 from test_quantization import Network, islands
@@ -129,3 +130,18 @@ def test_models_on_other_ways_to_run_litert(rng, name):
     pins = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in feed.items()]
     with running_on("litert-compiled"):
         check(model, feed, feed_for(model, rng, 8), targets=["litert"], flags=pins)
+
+
+@pytest.mark.parametrize("setup", ["litert-builtin", "litert-compiled-sized"])
+@pytest.mark.parametrize("weights", ["int8", "int4"])
+def test_integer_weights_on_other_ways_to_run_litert(rng, setup, weights):
+    """Rows of very different sizes show whether a kernel heeds the scale of each."""
+    steps = rng.integers(-7, 8, (32, 64))
+    steps[:, ::32] = -8
+    matrix = np.ldexp(steps.T, rng.integers(-6, 0, 32)).astype(np.float32)
+    x = dynamic(random_array(rng, (2, 3, 64)), 2, "n", 64)
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["p"]), helper.make_node("Relu", ["p"], ["y"])]
+    model = model_of(nodes, {"x": x}, ["y"], {"w": matrix})
+    step = 0.02 * np.abs(x.example @ matrix).max()
+    with running_on(setup):
+        check(model, {"x": x.example}, flags=["--weights", weights], targets=["litert"], step=step)

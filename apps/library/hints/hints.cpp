@@ -55,6 +55,13 @@ PartialConversion describedConversion(ConvertOptions options) {
     return runAllPasses(std::move(options));
 }
 
+/// A few nodes may unroll to many, and many may fold to a few.
+std::int64_t trialsFor(const PartialConversion& conversion) {
+    const std::int64_t nodes =
+        std::max(totalOf(conversion.report.opsBefore), std::ssize(conversion.graph.nodes));
+    return std::clamp(kNodesInTrials / (nodes + 1), kLeastTrials, kMostTrials);
+}
+
 /// One flag with commas, unless a name has one itself.
 HintedFlags listFlags(std::string_view flag, const auto& names) {
     const auto hasComma = [](const std::string& name) { return name.find(',') != name.npos; };
@@ -88,8 +95,7 @@ public:
             const PartialConversion& described)
         : options_(options), refused_(refused), blockers_(blockersOf(described.report)),
           outline_(outlineOf(described)), ops_(described.report.opsBefore),
-          trialsLeft_(std::clamp(kNodesInTrials / (totalOf(ops_) + 1), kLeastTrials, kMostTrials)) {
-    }
+          trialsLeft_(trialsFor(described)) {}
 
     /// From the smallest change to the greatest.
     Hint hintFor(Reason reason) {

@@ -18,8 +18,17 @@ SUFFIXES = {"litert": ".tflite"}
 
 
 def run_circlet(*arguments, **options):
-    command = [CIRCLET, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    """Also follows the hints of a model that `convert` or `check` refuses."""
+
+    def run(words, **options):
+        command = [CIRCLET, *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+    done = run(arguments, **options)
+    if done.returncode == 1 and arguments[0] in ("convert", "check"):
+        printed = done.stdout if "--json" in arguments else None
+        follow_hints(arguments[1:], lambda words: run(words, cwd=options.get("cwd")), printed)
+    return done
 
 
 @dataclass
@@ -49,10 +58,4 @@ def convert(model, folder, target="onert", flags=()):
         "convert", source, "-o", path, "--target", target, "--json", "--verify-each", *flags
     )
     assert done.returncode in (0, 1, 2), f"circlet ended with {done.returncode}: {done.stderr}"
-    if done.returncode == 1:
-        follow_hints(
-            json.loads(done.stdout),
-            ["--target", target, *flags],
-            lambda hinted: run_circlet("check", source, "--json", *hinted),
-        )
     return Conversion(done.returncode, json.loads(done.stdout), done.stderr, path, target)

@@ -29,8 +29,15 @@ def split_flag(word):
     return word.split("=", 1) if word.startswith("--") else [word]
 
 
-def follow_hints(report, flags, check):
-    """`check` takes other flags, and runs `circlet check --json` with them."""
+def follow_hints(arguments, run, printed):
+    """`run` runs circlet, and `printed` is the refusal's JSON, if it was asked for."""
+    flags = without(arguments, ["-o", "", "--output", "", "--format", ""])
+    flags = [word for word in flags if word not in ("--json", "--stats", "--quiet", "-q")]
+
+    def check(words):
+        return run(["check", "--json", *words])
+
+    report = json.loads(printed or check(flags).stdout)
     for code, hint in {entry["code"]: entry["hint"] for entry in report["blockers"]}.items():
         loose = set(re.findall(r"(?<![\w-])--[a-z-]+", OFFER.sub("", hint)))
         assert loose <= WITHOUT_VALUE, f"a flag is not ready to paste: {hint}"

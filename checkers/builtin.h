@@ -11,6 +11,7 @@
     X(ArgMin, "ARG_MIN", 79)                                                                       \
     X(AveragePool2D, "AVERAGE_POOL_2D", 1)                                                         \
     X(BatchMatMul, "BATCH_MATMUL", 126)                                                            \
+    X(BitwiseXor, "BITWISE_XOR", 160)                                                              \
     X(BroadcastTo, "BROADCAST_TO", 130)                                                            \
     X(Cast, "CAST", 53)                                                                            \
     X(Ceil, "CEIL", 104)                                                                           \
@@ -18,12 +19,14 @@
     X(Conv2D, "CONV_2D", 3)                                                                        \
     X(Cos, "COS", 108)                                                                             \
     X(CumSum, "CUMSUM", 128)                                                                       \
+    X(Custom, "CUSTOM", kCustomCode)                                                               \
     X(DepthToSpace, "DEPTH_TO_SPACE", 5)                                                           \
     X(DepthwiseConv2D, "DEPTHWISE_CONV_2D", 4)                                                     \
     X(Dequantize, "DEQUANTIZE", 6)                                                                 \
     X(Div, "DIV", 42)                                                                              \
     X(DynamicUpdateSlice, "DYNAMIC_UPDATE_SLICE", 151)                                             \
     X(Elu, "ELU", 111)                                                                             \
+    X(EmbeddingLookup, "EMBEDDING_LOOKUP", 7)                                                      \
     X(Equal, "EQUAL", 71)                                                                          \
     X(Erf, "Erf", kCustomCode)                                                                     \
     X(Exp, "EXP", 47)                                                                              \
@@ -74,6 +77,7 @@
     X(RmsNorm, "RMS_NORM", -6)                                                                     \
     X(Round, "ROUND", 116)                                                                         \
     X(Rsqrt, "RSQRT", 76)                                                                          \
+    X(ScatterNd, "SCATTER_ND", 122)                                                                \
     X(SelectV2, "SELECT_V2", 123)                                                                  \
     X(Shape, "SHAPE", 77)                                                                          \
     X(Sign, "SIGN", 158)                                                                           \
@@ -89,11 +93,7 @@
     X(TopKV2, "TOPK_V2", 48)                                                                       \
     X(Transpose, "TRANSPOSE", 39)                                                                  \
     X(TransposeConv, "TRANSPOSE_CONV", 67)                                                         \
-    X(While, "WHILE", 119)                                                                         \
-    X(Custom, "CUSTOM", kCustomCode)                                                               \
-    X(EmbeddingLookup, "EMBEDDING_LOOKUP", 7)                                                      \
-    X(BitwiseXor, "BITWISE_XOR", 160)                                                              \
-    X(ScatterNd, "SCATTER_ND", 122)
+    X(While, "WHILE", 119)
 
 namespace circlet::checkers {
 

@@ -49,6 +49,7 @@
     X(EmptyTensor, "empty-tensor", EmptyTensor)                                                    \
     X(EmptySlice, "empty-slice", EmptyTensor)                                                      \
     /* Control flow. */                                                                            \
+    X(ControlFlow, "control-flow", NoKernel)                                                       \
     X(NoCaptures, "no-captures", NoKernel)                                                         \
     X(BranchShapes, "branch-shapes", BranchShapes)                                                 \
     X(StaticBranchResults, "static-branch-results", BranchShapes)                                  \

@@ -218,7 +218,9 @@ Dim stridedBegin(const Dim& begin, std::int64_t step, const Dim& size) {
 Dim stridedEnd(const Dim& begin, const Dim& count, std::int64_t step, const Dim& size) {
     const Dim past = begin + count * step;
     if (step > 0) {
-        return provablyLessEqual(size, past) ? INT32_MAX : stridedBound(past, size);
+        // LiteRT's GPU accelerator does not clamp an end that lies beyond the axis.
+        const Dim last = size.isStatic() ? size : INT32_MAX;
+        return provablyLessEqual(size, past) ? last : stridedBound(past, size);
     }
     // Going down, -1 would mean the last element, not "before the first".
     return provablyLess(past, 0) ? -INT32_MAX : past - size;

@@ -1,5 +1,6 @@
 #include "checkers/target.h"
 
+#include "checkers/profile/profile.h"
 #include "checkers/targets/litert/litert.h"
 #include "checkers/targets/one/one.h"
 #include "checkers/targets/onert/onert.h"
@@ -76,6 +77,15 @@ const Target& targetNamed(std::string_view name) {
 Target withoutDefects(const Target& target, const Defects& ignored) {
     const std::vector<Target> targets = makeTargets(ignored);
     return *std::ranges::find(targets, target.name, &Target::name);
+}
+
+Target withKernelsOf(const Profile& device, Target target) {
+    for (DefectiveKernels& row : target.floatDefects) {
+        row.unless = [device, unless = row.unless](const Candidate& candidate) {
+            return (unless && unless(candidate)) || device.obstaclesOf(candidate).empty();
+        };
+    }
+    return target;
 }
 
 } // namespace circlet::checkers

@@ -78,6 +78,13 @@ void checkInterface(const Graph& graph, const PassContext& context) {
     }
     for (const Output& output : graph.outputs) {
         checkRank("output", output.name, graph.type(output.value));
+        if (context.target.calibrates && graph.constant(output.value)) {
+            context.diagnostics.add(
+                Reason::NoCalibration,
+                fmt::format("the quantiser fails on the constant output '{}'; leave it out with "
+                            "--outputs",
+                            output.name));
+        }
     }
 }
 

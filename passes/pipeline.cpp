@@ -6,6 +6,7 @@
 #include "passes/check_support.h"
 #include "passes/decoder/fixed_cache.h"
 #include "passes/forms/forms.h"
+#include "passes/half_precision/half_precision.h"
 #include "passes/interface/interface.h"
 #include "passes/layout/channels_last.h"
 #include "passes/layout/layout.h"
@@ -22,6 +23,7 @@
 #include "passes/sizes/infer_shapes.h"
 #include "passes/sizes/lower_shapes.h"
 #include "passes/types/lower_types.h"
+#include "passes/types/narrow_integers.h"
 #include "passes/weights/compress.h"
 #include "passes/weights/own_weights.h"
 #include "passes/workarounds/workarounds.h"
@@ -44,7 +46,9 @@ constexpr auto kPrepare = std::to_array<Pass>({
     {"pack-own-weights", packOwnWeights, "Gives the model's quantised matrices integer kernels",
      ownWeightRules},
     {"fix-cache", fixCache, "Applies `--cache`"},
+    {"narrow-integers", narrowIntegers, "Computes in i32, for a device without i64"},
     {"replace-masks", replaceMasks, "Applies `--mask-value`"},
+    {"shrink-masks", shrinkMasks, "Keeps masks within f16, for a device that computes in it"},
 });
 
 constexpr auto kOptimize = std::to_array<Pass>({
@@ -53,6 +57,7 @@ constexpr auto kOptimize = std::to_array<Pass>({
     {"fold-pixel-shuffles", foldPixelShuffles,
      "Moves the channel order of pixel shuffles into weights", pixelShuffleRules},
     {"simplify", simplify, "Folds and merges ops", simplifications},
+    {"scale-norms", scaleNorms, "Keeps sums of squares within f16, for such a device"},
     // What makes transposes comes before the layout, which removes them.
     {"legalize-structure", legalizeStructure, "Applies the remedies that move axes",
      structuralRemedies},
@@ -101,6 +106,7 @@ constexpr auto kWorkarounds = std::to_array<Pass>({
      "Keeps the runtime from sizing a result early"},
     // The passes since separate-outputs add outputs that are sizes, and readers of other outputs.
     {"separate-size-outputs", separateOutputs, "Gives each output a tensor of its own again"},
+    {"copy-shared-results", copySharedResults, "Keeps a device from fusing away what it hands on"},
     {"cure-reallocated-outputs", cureReallocatedOutputs,
      "Copies outputs that are allocated during the run"},
     {"cure-empty-outputs", cureEmptyOutputs, "Copies outputs that may be empty"},

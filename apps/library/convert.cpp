@@ -181,7 +181,7 @@ private:
     }
 
     /// Gives the profile, if they name one.
-    std::optional<checkers::Profile> checkOptions() const {
+    std::optional<checkers::Profile> checkOptions() {
         requireWeightFormat(target(), options_.passes.weights);
         checkEntryOptions(options_, target());
         if (options_.package && !target().opensPackages) {
@@ -198,12 +198,15 @@ private:
             fail(Reason::BadUsage, "the profile '{}' needs --target {}", profile.name,
                  profile.target);
         }
+        if (profile.floats) {
+            assumedTarget_ = checkers::withKernelsOf(profile, target());
+        }
         return profile;
     }
 
     Module transform(Passes wanted) {
         const auto profile = checkOptions();
-        Module module = importModels();
+        Module module = importModels(target().unrollsLoops || (profile && profile->unrollsLoops));
         if (report_.diagnostics.has(Severity::Invalid)) {
             return {};
         }
@@ -254,11 +257,11 @@ private:
         return module;
     }
 
-    Module importModels() {
+    Module importModels(bool unrollsLoops) {
         frontend::ImportOptions import = options_.import;
         // A fixed cache starts with no tokens in it, but is never an empty tensor.
         import.leastInputSize = options_.passes.cachePositions > 0 ? 0 : target().leastInputSize;
-        import.unroll = import.unroll || (target().unrollsLoops && !options_.keepLoops);
+        import.unroll = import.unroll || (unrollsLoops && !options_.keepLoops);
         import.describesNodes |= goal_ == Goal::Verdict || !options_.profile.empty();
         const std::vector<EntryModel> models = modelsOf(options_);
         const std::vector<frontend::ImportOptions> imports = optionsForEach(models, import);
@@ -357,7 +360,7 @@ private:
 
     ConvertOptions options_;
     Goal goal_;
-    std::optional<checkers::Target> assumedTarget_; ///< Only if a workaround is disabled.
+    std::optional<checkers::Target> assumedTarget_; ///< Only if some defects do not count.
     ConvertReport report_;
     passes::Statistics statistics_;
     passes::WeightLog weightLog_;

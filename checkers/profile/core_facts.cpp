@@ -8,16 +8,6 @@
 namespace circlet::checkers {
 namespace {
 
-/// `padBefore` is `pad_before` in a profile.
-std::string snakeCase(std::string_view name) {
-    std::string text;
-    for (const unsigned char letter : name) {
-        text += std::isupper(letter) != 0 ? "_" : "";
-        text += static_cast<char>(std::tolower(letter));
-    }
-    return text;
-}
-
 Fact listOf(const Dims& sizes) {
     return {sizes.begin(), sizes.end()};
 }
@@ -94,6 +84,16 @@ Fact channelBoundsOf(const SliceOp& op, const GraphView& graph) {
                : Fact{op.begin.back(), op.begin.back() + op.size.back() * op.step.back()};
 }
 
+Fact multiplierOf(const ConvOp& op, const GraphView& graph) {
+    return op.depthwise ? Fact{floorDiv(graph.type(op.weight).shape.back(),
+                                        max(graph.type(op.input).shape.back(), 1))}
+                        : Fact();
+}
+
+Fact indexRankOf(const GatherOp& op, const GraphView& graph) {
+    return {Dim(graph.type(op.indices).rank())};
+}
+
 struct DerivedFact {
     template <OpRecord T>
     DerivedFact(const char* factName, Fact (*function)(const T&, const GraphView&))
@@ -109,6 +109,8 @@ struct DerivedFact {
 const std::vector<DerivedFact>& derivedFacts() {
     static const std::vector<DerivedFact> facts{
         {"window", windowOf},
+        {"multiplier", multiplierOf},
+        {"index_rank", indexRankOf},
         {"follows_pad", followsPad<ConvOp>},
         {"follows_pad", followsPad<PoolOp>},
         {"variance", isVariance},
@@ -201,12 +203,22 @@ TensorView viewOf(const Node& node, const GraphView& graph) {
 
 } // namespace
 
+std::string snakeCase(std::string_view name) {
+    std::string text;
+    for (const unsigned char letter : name) {
+        text += std::isupper(letter) != 0 ? "_" : "";
+        text += static_cast<char>(std::tolower(letter));
+    }
+    return text;
+}
+
 bool isWeight(const GraphView& graph, const Op& op) {
     return isUnpackedWithin(kMaxUnpackingSteps, graph, op);
 }
 
 Facts factsOf(const Node& node, const GraphView& graph) {
     Facts facts = factsOf(viewOf(node, graph));
+    facts.merge(operandFactsOf(node, graph));
     node.op.readFields([&](std::string_view name, FieldRef field) {
         if (auto fact = factOf(field, &graph)) {
             facts[snakeCase(name)] = std::move(*fact);

@@ -30,6 +30,10 @@ const std::vector<Row>& rows() {
         {{"fill"}, {PaddingValue}},
         {{"window", "size"}, {LargeWindow}},
         {{"input_count"}, {ManyOperands}},
+        {{"constant_operands", "computed_operands"}, {ConstantOperand}},
+        {{"broadcast_operands"}, {Broadcast}},
+        {{"index_rank"}, {RankTooHigh}},
+        {{"constant_batches"}, {RankTooLow}},
         {{"axis", "axes", "axis_roles"}, {AxisNotLast, Broadcast}},
         {{"input_batches", "input_spatial", "output_spatial", "other_spatial", "channel_bounds"},
          {AxisSize}},
@@ -83,7 +87,7 @@ Obstacles obstaclesBehind(const Limit& limit, const Facts& facts) {
 }
 
 Obstacles obstaclesOfLimits() {
-    std::set obstacles{NoKernel, RankTooHigh, RankTooLow};
+    std::set obstacles{NoKernel, ControlFlow, RankTooHigh, RankTooLow};
     for (const Row& row : rows()) {
         obstacles.insert(row.obstacles.begin(), row.obstacles.end());
     }

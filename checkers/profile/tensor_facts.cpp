@@ -109,7 +109,8 @@ Facts factsOf(const TensorView& view) {
 }
 
 Vocabulary commonVocabulary() {
-    Vocabulary vocabulary{{"axis_roles", {{kBatch, kSpatial, kChannel}}}};
+    Vocabulary vocabulary = operandVocabulary();
+    vocabulary["axis_roles"].words = {kBatch, kSpatial, kChannel};
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<DType>>(
         [&](auto dtype) { vocabulary["input_dtypes"].words.push_back(toString(dtype.value)); });
     vocabulary["operand_dtypes"] = vocabulary["output_dtypes"] = vocabulary["input_dtypes"];

@@ -20,4 +20,11 @@ struct TensorView {
 
 Facts factsOf(const TensorView& view);
 
+/// A field's name in a profile: `padBefore` is `pad_before`.
+std::string snakeCase(std::string_view name);
+
+/// The facts about a core op's operands, which they name by its fields.
+Facts operandFactsOf(const Node& node, const GraphView& graph);
+Vocabulary operandVocabulary();
+
 } // namespace circlet::checkers

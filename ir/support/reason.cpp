@@ -49,6 +49,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
      "Export the model with a known, fixed rank for each tensor."},
     {UndeclaredResult, Refusal, "undeclared-result",
      "Add the result's element type and shape to the model's value_info."},
+    {NoFixedCache, Refusal, "no-fixed-cache",
+     "Export the decoder with a cache that grows with each step, or convert with no fixed cache."},
     {LimitExceeded, Refusal, "limit-exceeded", "Make the model smaller, or split it."},
 
     {NoKernel, Refusal, "no-kernel", kReplaceOp},
@@ -108,14 +110,12 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {SlowOperator, Warning, "slow-operator",
      "The values are right. If the time matters, try another --target, or cut the node off with "
      "--inputs or --outputs and compute it in the application."},
-    {NeedsPackage, Warning, "needs-package", "Convert with --package, and load that directory."},
-    {DisabledWorkaround, Warning, "disabled-workaround",
-     "Use this file only to test the runtime. To get a right one, convert without that --disable."},
     {SlowWeights, Warning, "slow-weights",
      "The values are right, but slow to compute. Convert with --weights, or quantise the matrix in "
      "blocks of 32 along its rows."},
-    {NoFixedCache, Refusal, "no-fixed-cache",
-     "Export the decoder with a cache that grows with each step, or convert with no fixed cache."},
+    {NeedsPackage, Warning, "needs-package", "Convert with --package, and load that directory."},
+    {DisabledWorkaround, Warning, "disabled-workaround",
+     "Use this file only to test the runtime. To get a right one, convert without that --disable."},
 });
 
 constexpr std::array kLosses{InterfaceType, NarrowedType, SeededRandom, CompressedWeights,

@@ -23,6 +23,8 @@ enum class Reason : std::uint8_t {
     InvalidNode,
     BadProfile,
     BadManifest,
+    BadFunctions,
+    BadCalibration,
 
     UnknownOperator,
     UnsupportedOpset,
@@ -32,6 +34,8 @@ enum class Reason : std::uint8_t {
     UnsupportedType,
     NeedsConstant,
     UnknownRank,
+    UndeclaredResult,
+    NoFixedCache,
     LimitExceeded,
 
     NoKernel,
@@ -67,15 +71,11 @@ enum class Reason : std::uint8_t {
     LostDynamicDim,
     NoCalibration,
     LeftToHost,
-    DisabledWorkaround,
-    BadFunctions,
-    UndeclaredResult,
-    SlowWeights,
-    NoFixedCache,
-    BadCalibration,
     JoinedRanges,
     SlowOperator,
+    SlowWeights,
     NeedsPackage,
+    DisabledWorkaround,
 };
 
 struct ReasonInfo {

@@ -1,6 +1,8 @@
 // Elementwise ops in terms of others.
 #include "ir/analysis/value_range.h"
+#include "ir/ops/network.h"
 #include "passes/legalize/legalize.h"
+#include "passes/simplify/single_use_producer.h"
 
 #include <array>
 #include <cmath>
@@ -112,6 +114,17 @@ Outcome selectByArithmetic(const SelectOp& op, Rewriter& r) {
     return chosen + b * (1 - mask);
 }
 
+/// The layer before it absorbs the first product, and then the ReLU6.
+Outcome clampByRelu6(const ClampOp& op, Rewriter& r) {
+    const auto source = singleUseProducerOf(r[op.input], r);
+    const bool followsLayer =
+        source && (source->value.producer<ConvOp>() || source->value.producer<DenseOp>());
+    if (!followsLayer || op.lo != 0 || op.hi != 1 || r.type().quantization) {
+        return std::nullopt;
+    }
+    return clamp(r[op.input] * 6, 0, 6) * (1.0 / 6);
+}
+
 Outcome expandClamp(const ClampOp& op, Rewriter& r) {
     // A runtime may drop a NaN in the first operand, so the bound goes there.
     const Expr raised = std::isfinite(op.lo) ? maximum(op.lo, r[op.input]) : r[op.input];
@@ -201,6 +214,7 @@ Rules elementwiseRemedies() {
           Obstacle::LostDynamicDim}},
         {"expand-integer-binary", Exact, expandIntegerBinary, {Obstacle::KernelType}},
         {"select-by-arithmetic", Exact, selectByArithmetic, {Obstacle::KernelType}},
+        {"clamp-by-relu6", Rounds, clampByRelu6, {Obstacle::NoKernel}},
         {"expand-clamp", Exact, expandClamp, {Obstacle::NoKernel}},
         {"substitute-unary", Rounds, substituteUnary, {Obstacle::NoKernel}},
         {"broadcast-first-operand", Exact, broadcastFirstOperand, {Obstacle::Broadcast}},

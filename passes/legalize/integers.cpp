@@ -58,7 +58,7 @@ Outcome markExtreme(const ArgReduceOp& op, Rewriter& r) {
 
 Outcome broadcastByGather(const BroadcastOp& op, Rewriter& r) {
     Expr x = r[op.input];
-    if (x.dtype() != DType::I32) {
+    if (x.dtype() == DType::I64) { // Its halves are moved instead.
         return std::nullopt;
     }
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -77,7 +77,10 @@ Rules integerRemedies() {
         {"floor-by-truncating", Exact, floorByTruncating, {Obstacle::KernelType}},
         {"reduce-elementwise", Exact, reduceElementwise, {Obstacle::KernelType}},
         {"mark-extreme", Exact, markExtreme, {Obstacle::KernelType}},
-        {"broadcast-by-gather", Exact, broadcastByGather, {Obstacle::KernelType}},
+        {"broadcast-by-gather",
+         Exact,
+         broadcastByGather,
+         {Obstacle::KernelType, Obstacle::NoKernel}},
     };
 }
 

@@ -28,6 +28,10 @@ Violation controlFlowViolation() {
             "Branches and loops run on the host. --unroll removes loops of static length."};
 }
 
+Violation smallSegmentViolation() {
+    return {"small-segment", "The device runs only its largest segments. Mend the nodes between."};
+}
+
 /// A source op's operators often break one limit alike, so the first of each code stands for all.
 void addNew(Violations& violations, const Violations& others) {
     for (const Violation& violation : others) {
@@ -298,20 +302,23 @@ void refuseWhatNoSideRuns(const Graph& main, const PassContext& context) {
     });
 }
 
-/// A device's compiler takes operators one by one, so here a source op may lie on both sides.
-void countOperators(const Graph& main, const PassContext& context) {
+/// Counts each side's operators, and gives those that the device would take but for their segment.
+std::vector<NodeId> countOperators(const Graph& main, const PassContext& context) {
     Placement& placement = *context.placement;
+    std::vector<NodeId> dropped;
     forEachGraph(main, [&](const Graph& graph) {
-        for (const Node& node : graph.nodes) {
-            if (isOperator(node, graph, context.target)) {
-                const Placement::SourceOp& index = placement.sourceOps[placement.sourceOpOf(node)];
-                const bool fits =
-                    index.asWritten.empty() &&
-                    (index.isOpaque || violationsWithin(main, node, graph, context).empty());
-                ++placement.operators[fits ? Side::Device : Side::Host];
+        std::vector<Side> sides = sidesOfOperators(main, graph, context);
+        if (const auto count = placement.profile.maxSegments; count && &graph == &main) {
+            dropped = beyondLargestSegments(main, sides, *count);
+            for (const NodeId id : dropped) {
+                sides[id] = Side::Host;
             }
         }
+        for (const Side side : {Side::Device, Side::Host}) {
+            placement.operators[side] += std::ranges::count(sides, side);
+        }
     });
+    return dropped;
 }
 
 } // namespace
@@ -319,6 +326,24 @@ void countOperators(const Graph& main, const PassContext& context) {
 bool isOperator(const Node& node, const GraphView& graph, const checkers::Target& target) {
     const checkers::Decision decision = checkers::select(node, graph, target);
     return (decision.kernel || decision.rejection) && !checkers::isWeight(graph, node.op);
+}
+
+std::vector<Side> sidesOfOperators(const Graph& main, const Graph& graph,
+                                   const PassContext& context) {
+    const Placement& placement = *context.placement;
+    std::vector<Side> sides;
+    for (const Node& node : graph.nodes) {
+        if (!isOperator(node, graph, context.target)) {
+            sides.push_back(Side::Neither);
+            continue;
+        }
+        const Placement::SourceOp& sourceOp = placement.sourceOps[placement.sourceOpOf(node)];
+        const bool fits =
+            sourceOp.asWritten.empty() &&
+            (sourceOp.isOpaque || violationsWithin(main, node, graph, context).empty());
+        sides.push_back(fits ? Side::Device : Side::Host);
+    }
+    return sides;
 }
 
 Graph placeOnDevice(Graph graph, const PassContext& context) {
@@ -375,6 +400,12 @@ Graph checkPlacement(Graph graph, const PassContext& context) {
             addNew(verdicts[sourceOp], violationsOf(node, graph, context));
         }
     }
+    for (const NodeId id : countOperators(graph, context)) {
+        const std::size_t sourceOp = placement.sourceOpOf(graph.node(id));
+        if (placement.sourceOps[sourceOp].side == Side::Device) {
+            addNew(verdicts[sourceOp], {smallSegmentViolation()});
+        }
+    }
     std::erase_if(verdicts, [](const auto& verdict) { return verdict.second.empty(); });
     for (const auto& [index, violations] : verdicts) {
         assignSide(placement.sourceOps[index], violations);
@@ -384,7 +415,6 @@ Graph checkPlacement(Graph graph, const PassContext& context) {
     if (!verdicts.empty()) {
         placement.segments = segmentsOf(graph, placement, context.target);
     }
-    countOperators(graph, context);
     refuseWhatNoSideRuns(graph, context);
     return graph;
 }

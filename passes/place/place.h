@@ -23,6 +23,22 @@ Rules placementRules();
 /// Whether the node is computed when the model runs, and is more than the unpacking of weights.
 bool isOperator(const Node& node, const GraphView& graph, const checkers::Target& target);
 
+/// For each node of `graph`, which is `main` or lies within it. A device's compiler takes operators
+/// one by one, so here a source op may lie on both sides.
+std::vector<Side> sidesOfOperators(const Graph& main, const Graph& graph,
+                                   const PassContext& context);
+
+/// For each node, the turn in which it runs if the first operator's side begins, as in LiteRT.
+std::vector<std::size_t> turnsOf(const Graph& graph, const std::vector<Side>& sides);
+
+/// For a device with float kernels of its own, copies each result that its segment both reads and
+/// hands on.
+Graph copySharedResults(Graph graph, const PassContext& context);
+
+/// Keeps the device's `count` largest runs of operators, and gives the nodes of the others.
+std::vector<NodeId> beyondLargestSegments(const Graph& graph, const std::vector<Side>& sides,
+                                          std::int64_t count);
+
 /// The fewest segments that keep the two sides apart.
 std::vector<Placement::Segment> segmentsOf(const Graph& graph, const Placement& placement,
                                            const checkers::Target& target);

@@ -1,13 +1,17 @@
 // The remedies that only a device gets. Each may undo another remedy or lead nowhere, so it needs a
 // driver that takes back what does not end in accepted nodes.
 #include "ir/analysis/value_range.h"
+#include "ir/ops/control.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
+#include "ir/ops/structure.h"
 #include "passes/forms/forms.h"
 #include "passes/legalize/legalize.h"
 #include "passes/place/place.h"
+#include "passes/simplify/simplify.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace circlet::passes {
 namespace {
@@ -23,27 +27,37 @@ bool sharesAxes(const Op& op, Rewriter& r) {
     });
 }
 
-/// The op for operands with `count` more leading axes. None if it has a setting for each axis.
+/// The op for operands with `count` more leading axes. None if it has a size for each axis.
 std::optional<Op> withLeadingAxes(Op op, int count) {
-    bool isPerAxis = false;
+    if (op.is<SliceOp>() || op.is<BroadcastOp>()) {
+        return std::nullopt;
+    }
     op.editFields([&](std::string_view, FieldRef field) {
         if (Axis** axis = std::get_if<Axis*>(&field)) {
             (*axis)->index += count;
         } else if (Axes** axes = std::get_if<Axes*>(&field)) {
             std::ranges::for_each(**axes, [&](std::int64_t& each) { each += count; });
+        } else if (PerAxis<Dim>** padding = std::get_if<PerAxis<Dim>*>(&field)) {
+            (*padding)->insert((*padding)->begin(), count, 0);
         }
-        isPerAxis = isPerAxis || std::holds_alternative<PerAxis<Dim>*>(field);
     });
-    return isPerAxis ? std::nullopt : std::optional(op);
+    return op;
 }
 
 /// It helps where the operands are reshaped images, since the builder merges two reshapes.
-Outcome raiseRank(const Op& op, Rewriter& r) {
-    const int missing = kImageRank - r.type().rank();
+Outcome raiseRank(const Op& op, int rank, Rewriter& r) {
+    if (op.operands().empty() || r.root().types.empty()) {
+        return std::nullopt;
+    }
+    const int missing = rank - r.type().rank();
+    const bool isElementwise = op.traits().layout == Layout::Elementwise;
     const auto raised = [&](Value operand) -> Value {
-        return r[operand].rank() == 0 ? r[operand] : withRank(r[operand], kImageRank);
+        const Expr x = r[operand];
+        return x.rank() == 0 && (x.constant() || !isElementwise) ? x : withRank(x, rank);
     };
-    if (missing <= 0) {
+    // At that rank already, an op may still have a scalar to raise.
+    if (missing <= 0 &&
+        (missing < 0 || !isElementwise || op.withOperands(raised).operands() == op.operands())) {
         return std::nullopt;
     }
     if (const auto* dense = op.as<DenseOp>()) {
@@ -51,12 +65,143 @@ Outcome raiseRank(const Op& op, Rewriter& r) {
         layer.input = raised(dense->input);
         return reshape(r.add(std::move(layer)), r.type().shape);
     }
-    const bool mayRaise = op.traits().layout != Layout::Fixed || op.is<MatMulOp>();
+    const bool mayRaise =
+        op.traits().layout != Layout::Fixed || op.is<MatMulOp>() || op.is<TopKOp>();
     const auto wider = mayRaise && sharesAxes(op, r) ? withLeadingAxes(op, missing) : std::nullopt;
     if (!wider) {
         return std::nullopt;
     }
-    return reshape(r.add(wider->withOperands(raised)), r.type().shape);
+    Exprs results = r.addAll(wider->withOperands(raised));
+    if (isElementwise && !r.accepts(results.front())) { // Kernels broadcast along fewer axes.
+        const Shape shape = results.front().shape();
+        results = r.addAll(wider->withOperands(
+            [&](Value operand) -> Value { return broadcastTo(r[operand], shape); }));
+    }
+    for (Expr& result : results) {
+        result = reshape(result, r.type().shape);
+    }
+    return results;
+}
+
+Rewrite raisingTo(int rank) {
+    return [rank](const Op& op, Rewriter& r) { return raiseRank(op, rank, r); };
+}
+
+/// A matrix that serves the whole batch multiplies the batch's rows at once.
+Outcome stackRows(const MatMulOp& op, Rewriter& r) {
+    const Expr lhs = r[op.lhs];
+    const Expr rhs = r[op.rhs];
+    if (op.transposeLhs || lhs.rank() == 2 || product(rhs.shape(), 0, rhs.rank() - 2) != 1) {
+        return std::nullopt;
+    }
+    MatMulOp stacked = op;
+    stacked.lhs =
+        withRank(reshape(lhs, {product(lhs.shape(), 0, lhs.rank() - 1), lhs.dim(-1)}), lhs.rank());
+    return reshape(r.add(stacked), r.type().shape);
+}
+
+Outcome repeatMatrices(const MatMulOp& op, Rewriter& r) {
+    const Shape batch = subrange(r.type().shape, 0, r.type().rank() - 2);
+    return r.add(Op(op).withOperands([&](Value operand) -> Value {
+        const Expr x = r[operand];
+        return broadcastTo(x, concatenated(batch, Shape{x.dim(-2), x.dim(-1)}));
+    }));
+}
+
+/// Moves a constant to the right: A B is the transpose of B' A'.
+Outcome swapFactors(const MatMulOp& op, Rewriter& r) {
+    if (!r[op.lhs].constant() || r[op.rhs].constant()) {
+        return std::nullopt;
+    }
+    const auto flipped = [&](Value operand, bool isTransposed) {
+        return isTransposed ? r[operand] : moveAxis(r[operand], -2, -1);
+    };
+    return moveAxis(matmul(flipped(op.rhs, op.transposeRhs), flipped(op.lhs, op.transposeLhs)), -2,
+                    -1);
+}
+
+/// Makes a run-time value of a constant on the left, from the operand on the right. Only for
+/// integers, since infinity times 0 is NaN.
+template <OpRecord T>
+Outcome computeConstant(const T& op, Rewriter& r) {
+    if (!r[op.lhs].constant() || r[op.rhs].constant() || !isInteger(r[op.lhs].dtype())) {
+        return std::nullopt;
+    }
+    T computed = op;
+    computed.lhs = r[op.rhs] * 0 + r[op.lhs];
+    return r.add(computed);
+}
+
+/// A whole power by repeated squaring.
+Outcome powerByProducts(const BinaryOp& op, Rewriter& r) {
+    const auto exponent = r[op.rhs].uniformValue();
+    if (!op.is(BinaryKind::Pow) || !isFloat(r.type().dtype) || !exponent ||
+        std::abs(*exponent) > INT32_MAX || std::trunc(*exponent) != *exponent) {
+        return std::nullopt;
+    }
+    Expr power = r.scalar(r.type().dtype, 1);
+    Expr square = r[op.lhs];
+    for (std::int64_t rest = std::llround(std::abs(*exponent)); rest > 0; rest /= 2) {
+        power = rest % 2 == 1 ? power * square : power;
+        square = square * square;
+    }
+    return broadcastTo(*exponent < 0 ? 1 / power : power, r.type().shape);
+}
+
+Outcome addBiasAfter(const ConvOp& op, Rewriter& r) {
+    if (!op.bias || r[op.bias].constant() || op.quantization) {
+        return std::nullopt;
+    }
+    ConvOp bare = op;
+    bare.bias = filled(r, r.type().dtype, r[op.bias].shape(), 0);
+    bare.activation = Activation::None;
+    const Expr sums = r.add(std::move(bare));
+    return r.add(BinaryOp{BinaryKind::Add, sums, withRank(r[op.bias], sums.rank()), op.activation});
+}
+
+/// Whether it may stop the run, or never end, on values that the If was there to keep from it.
+bool needsItsCondition(const Graph& branch) {
+    return std::ranges::any_of(branch.nodes, [&](const Node& node) {
+        const auto* lookup = node.op.as<GatherOp>();
+        const auto* arithmetic = node.op.as<BinaryOp>();
+        const bool divides = arithmetic && (arithmetic->kind == BinaryKind::Div ||
+                                            arithmetic->kind == BinaryKind::FloorDiv ||
+                                            arithmetic->kind == BinaryKind::FloorMod);
+        return node.op.is<WhileOp>() || !std::ranges::all_of(node.types, &Type::isStatic) ||
+               (lookup && !branch.constant(lookup->indices)) ||
+               (divides && isInteger(node.types.front().dtype) &&
+                !branch.constant(arithmetic->rhs)) ||
+               std::ranges::any_of(node.op.regions(),
+                                   [](const Region& inner) { return needsItsCondition(*inner); });
+    });
+}
+
+Exprs inlined(const Graph& region, const Values& arguments, Rewriter& r) {
+    std::vector<Exprs> results;
+    const auto outside = [&](Value inner) { return results[inner.node][inner.index]; };
+    for (const Node& node : region.nodes) {
+        results.push_back(node.op.is<InputOp>() ? Exprs{r[arguments[results.size()]]}
+                                                : r.addAll(node.op.withOperands(outside)));
+    }
+    Exprs outputs;
+    for (const Output& output : region.outputs) {
+        outputs.push_back(outside(output.value));
+    }
+    return outputs;
+}
+
+Outcome computeBothBranches(const IfOp& op, Rewriter& r) {
+    if (!std::ranges::all_of(op.results, &Type::isStatic) || needsItsCondition(*op.thenBranch) ||
+        needsItsCondition(*op.elseBranch)) {
+        return std::nullopt;
+    }
+    const Expr condition = reshape(r[op.condition], {});
+    Exprs results = inlined(*op.thenBranch, op.captures, r);
+    const Exprs others = inlined(*op.elseBranch, op.captures, r);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        results[index] = where(condition, results[index], others[index]);
+    }
+    return results;
 }
 
 Outcome denseAsConv(const DenseOp& op, Rewriter& r) {
@@ -126,41 +271,6 @@ Outcome mergeMoves(const T& op, Rewriter& r) {
     return r[op.input].template producer<T>() ? Outcome(r.add(op)) : std::nullopt;
 }
 
-bool isNeverNegative(const Expr& x) {
-    if (const auto* clamp = x.producer<ClampOp>()) {
-        return clamp->lo >= 0;
-    }
-    if (x.producer<TransposeOp>() || x.producer<ReshapeOp>()) {
-        return isNeverNegative(x.operand(x.op().operands().front()));
-    }
-    const auto* conv = x.producer<ConvOp>();
-    const auto* binary = x.producer<BinaryOp>();
-    const auto rectifies = [](const auto* op) {
-        return op && (op->activation == Activation::Relu || op->activation == Activation::Relu6);
-    };
-    return rectifies(conv) || rectifies(binary);
-}
-
-/// Zeros never win a maximum over a rectified image, as long as each window sees the image.
-Outcome padWithZeros(const PoolOp& op, Rewriter& r) {
-    const auto* padding = r[op.input].producer<PadOp>();
-    if (op.kind != PoolKind::Max || !padding || r.type().quantization ||
-        r[padding->fill].uniformValue().value_or(0) >= 0 || !isNeverNegative(r[padding->input]) ||
-        padding->pads(0) || padding->pads(r.type().rank() - 1)) {
-        return std::nullopt;
-    }
-    for (std::size_t axis = 0; axis < op.size.size(); ++axis) {
-        const Dim widest = max(padding->before[axis + 1] + op.padBefore[axis],
-                               padding->after[axis + 1] + op.padAfter[axis]);
-        if (op.dilations[axis] != 1 || !provablyLess(widest, op.size[axis])) {
-            return std::nullopt;
-        }
-    }
-    PoolOp pool = op;
-    pool.input = pad(r[padding->input], padding->before, padding->after, 0);
-    return r.add(std::move(pool));
-}
-
 /// The rule as a remedy that `--disable` and -O0 can still switch off.
 Rule triedFor(Rule rule, Obstacles obstacles) {
     rule.obstacles = std::move(obstacles);
@@ -172,10 +282,20 @@ Rule triedFor(Rule rule, Obstacles obstacles) {
 Rules placementRules() {
     using enum Obstacle;
     Rules rules{
-        // These are tried on accepted nodes too, so each must make the graph simpler.
+        // This is tried on accepted nodes too, so it must make the graph simpler.
         {"merge-moves", Exact, {mergeMoves<ReshapeOp>, mergeMoves<TransposeOp>}},
-        {"pad-with-zeros", Exact, padWithZeros},
-        triedFor({"raise-rank", Exact, raiseRank}, {RankTooLow, AxisSize, AxisNotLast}),
+        triedFor({"raise-rank", Exact, raisingTo(kImageRank)}, {RankTooLow, AxisSize, AxisNotLast}),
+        triedFor({"raise-rank", Exact, raisingTo(kVolumeRank)}, {RankTooLow}),
+        {"stack-rows", Exact, stackRows, {Broadcast}},
+        {"repeat-matrices", Exact, repeatMatrices, {Broadcast}},
+        {"swap-factors", Exact, swapFactors, {ConstantOperand}},
+        {"compute-constant",
+         Exact,
+         {computeConstant<BinaryOp>, computeConstant<CompareOp>},
+         {ConstantOperand}},
+        {"power-by-products", Rounds, powerByProducts, {NoKernel}},
+        {"add-bias-after", Exact, addBiasAfter, {ConstantOperand}},
+        {"compute-both-branches", Exact, computeBothBranches, {ControlFlow}},
         {"narrow-indices", Exact, narrowIndices, {KernelType}},
         {"move-as-floats", Exact, moveAsFloats, {KernelType}},
         triedFor({"dense-as-conv", Exact, denseAsConv}, {NoKernel}),
@@ -184,7 +304,7 @@ Rules placementRules() {
         rules.push_back(
             triedFor({"move-axes", Exact, withChannelsFrom(axis)}, {AxisNotLast, AxisSize}));
     }
-    rules = concatenated(std::move(rules), allRemedies());
+    rules = concatenated(concatenated(paddingRules(), rules), allRemedies());
     for (const Rule& form : allForms()) {
         rules.push_back(triedFor(form, {NoKernel}));
     }

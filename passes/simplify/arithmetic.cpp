@@ -58,11 +58,21 @@ Outcome computeBeforeBroadcast(const Op& op, Rewriter& r) {
     return broadcastTo(r.add(narrow), r.type().shape);
 }
 
+/// Removes `x - x`, by which a model makes zeros. Only for integers, since infinity gives NaN.
+Outcome cancelDifference(const BinaryOp& op, Rewriter& r) {
+    if (!op.is(BinaryKind::Sub) || op.lhs != op.rhs || !isInteger(r.type().dtype) ||
+        !r.type().isStatic()) {
+        return std::nullopt;
+    }
+    return filled(r, r.type().dtype, r.type().shape, 0);
+}
+
 } // namespace
 
 Rules arithmeticRules() {
     return {
         {"expand-small-power", Rounds, expandSmallPower},
+        {"cancel-difference", Exact, cancelDifference},
         {"merge-scales", Exact, mergeScales},
         {"compute-before-broadcast", Exact, computeBeforeBroadcast},
     };

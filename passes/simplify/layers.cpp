@@ -93,6 +93,15 @@ Outcome foldMatrixTranspose(const MatMulOp& op, Rewriter& r) {
     return product.lhs != op.lhs || product.rhs != op.rhs ? Outcome(r.add(product)) : std::nullopt;
 }
 
+/// Removes a layer that reads only zeros, as the first step of a recurrent one does. Exact.
+Outcome dropProductOfZeros(const DenseOp& op, Rewriter& r) {
+    if (r[op.input].uniformValue() != 0 || !r[op.weight].constant() || op.quantization ||
+        op.activation != Activation::None || !r.type().isStatic()) {
+        return std::nullopt;
+    }
+    return broadcastTo(op.bias ? r[op.bias] : r.scalar(r.type().dtype, 0), r.type().shape);
+}
+
 } // namespace
 
 Rules layerRules() {
@@ -101,6 +110,7 @@ Rules layerRules() {
         {"fold-affine-into-dense", Rounds, foldAffine<DenseOp>},
         {"fold-padding", Exact, foldPadding},
         {"fold-matrix-transpose", Exact, foldMatrixTranspose},
+        {"drop-product-of-zeros", Exact, dropProductOfZeros},
     };
 }
 

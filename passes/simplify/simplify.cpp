@@ -24,7 +24,8 @@ Rules simplifications() {
 }
 
 Rules allSimplifications() {
-    return concatenated(simplifications(), activationRules());
+    return concatenated(concatenated(simplifications(), activationRules()),
+                        concatenated(integerGateRules(), paddingRules()));
 }
 
 Graph simplify(Graph graph, const PassContext& context) {

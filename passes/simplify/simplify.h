@@ -13,6 +13,8 @@ Rules inputFoldingRules();
 Rules normalizationRules();
 Rules rearrangementRules();
 Rules activationRules();
+Rules integerGateRules();
+Rules paddingRules();
 
 Rules simplifications();
 /// The simplifications and the fusions.

@@ -221,6 +221,14 @@ def test_find_package_and_the_cpp_api(archive, model, expected, tmp_path):
     run(consumer, model, output)
     assert output.read_bytes() == expected
 
+    quantized = tmp_path / "quantized.onnx"
+    graph = """g (float[2] x) => (float[2] y) <float s = {0.5}, uint8 z = {3}> {
+        q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }"""
+    onnx.save(onnx.parser.parse_model(header + graph), quantized)
+    assert run(consumer, quantized, output, "full-integer", "").endswith(
+        "x u8 2 scale 0.5 zero 3\n"
+    )
+
     lossy = tmp_path / "lossy.onnx"
     graph = "g (double[1] x) => (double[1] y) { n = RandomUniformLike(x)  y = Mul(x, n) }"
     onnx.save(onnx.parser.parse_model(header + graph), lossy)

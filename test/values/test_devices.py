@@ -84,6 +84,15 @@ def test_micro_refuses_the_rest(rng, graph, flags, code):
     assert set(refusal(model, "litert", ["--profile", "micro", *flags]).codes()) == {code}
 
 
+def test_bert_on_micro_with_narrowed_inputs(rng, tmp_path):
+    model = onnx.load(ROOT / "models/bert.onnx")
+    feed = {x.name: rng.integers(0, 2, (1, 7)) for x in model.graph.input}
+    flags = ["--profile", "micro", "--dim=batch=1", "--dim=sequence=7", "--allow=narrowed-type"]
+    narrow = {name: value.astype(np.int32) for name, value in feed.items()}
+    got = run_on_micro(convert(model, tmp_path, "litert", flags).path, narrow)
+    assert_close(got, run_reference(model, [feed])[0][0])
+
+
 def test_a_resnet_on_micro(rng, tmp_path):
     feed = {"input": random_array(rng, (1, 3, 64, 64))}
     check_on_micro(onnx.load(ROOT / "models/resnet.onnx"), feed, tmp_path)

@@ -1,5 +1,7 @@
 """Files whose inputs and outputs are quantised."""
 
+import json
+
 import circlet
 import numpy as np
 import onnx
@@ -74,6 +76,14 @@ def test_every_front_end_has_the_option(rng, target, tmp_path):
     assert "--full-integer" in run_circlet("dump", result.output, "--summary").stdout
     summary = run_circlet("convert", source, "--target", target, "--full-integer").stdout
     assert f"scale {np.float32(step)!s}, zero point {given.zero_point}" in summary
+
+    manifest = tmp_path / "models.toml"
+    manifest.write_text(
+        f'[[models]]\ninput = "model.onnx"\ntarget = "{target}"\nfull-integer = true'
+    )
+    batch = run_circlet("batch", manifest, "-o", tmp_path / "out", "--json")
+    [[port]] = [model["outputs"] for model in json.loads(batch.stdout)["models"]]
+    assert (port["dtype"], port["scale"]) == (given.dtype, step)
 
 
 def test_a_model_that_only_moves_data_and_rounds_it_again(rng, tmp_path):

@@ -208,7 +208,12 @@ def test_what_the_tools_lack_is_respelled(check_one, rng, nodes):
 
 @pytest.mark.parametrize(
     "nodes",
-    ["y = Cast<to = 6>(x)", "y = Div(i, seven)", "a = Mul(w, huge) y = ReduceSum(a, one)"],
+    [
+        "y = Cast<to = 6>(x)",
+        "y = Div(i, seven)",
+        "y = Shape(x)",
+        "a = Mul(w, huge) y = ReduceSum(a, one)",
+    ],
 )
 def test_what_the_quantiser_lacks_gets_a_warning(check_one, rng, nodes):
     model = text_model(f"{OPERANDS} {{ {nodes} }}")

@@ -418,7 +418,7 @@ def test_unknown_ops_and_unknown_or_empty_profiles(tmp_path):
         ("a.toml", "a.toml:1: unknown ONNX op 'GridSampel'; the nearest is 'GridSample'"),
         ("empty.toml", "empty.toml:1: the profile is empty"),
         ("b.toml", "cannot read 'b.toml'"),
-        ("tpu", "there is no profile 'tpu'; circlet ships ethos-u, micro, npu"),
+        ("tpu", "there is no profile 'tpu'; circlet ships ethos-u, gpu, micro, npu"),
     ]:
         done = run_circlet("check", RESNET, "--profile", name, cwd=tmp_path)
         assert (done.returncode, message in done.stderr) == (2, True), done.stderr

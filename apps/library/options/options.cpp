@@ -200,7 +200,8 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
          options.target = checkers::targetNamed(values.front()).name;
      },
      [](const ConvertOptions& options) { return unless("", options.target); }, 0, targetNames},
-    {"profile", Single, "FILE", "add an accelerator's limits: a TOML file, npu, micro or ethos-u",
+    {"profile", Single, "FILE",
+     "add an accelerator's limits: a TOML file, gpu, micro, ethos-u or npu",
      [](const Words& values, ConvertOptions& options) { options.profile = values.front(); },
      recordProfile, 0, shippedProfileNames},
     {"dim", Repeated, "NAME=N", "fix a dynamic dim, or bound it with NAME=LO..HI",
@@ -281,7 +282,7 @@ constexpr auto kModelOptions = std::to_array<ModelOption>({
     {"unroll", Switch, "", "turn loops of static length into straight code",
      [](const Words&, ConvertOptions& options) { options.import.unroll = true; },
      [](const ConvertOptions& options) { return options.import.unroll ? Words() : Recorded(); }},
-    {"keep-loops", Switch, "", "keep the loops that the target one would unroll",
+    {"keep-loops", Switch, "", "keep the loops that a target or a profile would unroll",
      [](const Words&, ConvertOptions& options) { options.keepLoops = true; },
      [](const ConvertOptions& options) { return options.keepLoops ? Words() : Recorded(); }},
     {"mask-value", Single, "N", "replace the lowest float and -inf in masks, as by -1e4",

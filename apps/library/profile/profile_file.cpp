@@ -61,10 +61,19 @@ public:
         if (root.empty()) { // It would accept every node, and is more likely a failed save.
             file_.fail(root.source(), "the profile is empty; each limit starts with [[limit]]");
         }
-        file_.requireKeys(root, {"name", "target", "host", "whole", "limit"});
-        Profile profile{.name = textOr(root, "name", defaultName),
-                        .target = targetIn(root.get("target")),
-                        .opaqueOps = opsIn(root.get("whole"), "ONNX op", onnxOps_)};
+        file_.requireKeys(root, {"name", "target", "host", "whole", "unroll", "floats", "integers",
+                                 "max_segments", "limit"});
+        Profile profile{
+            .name = textOr(root, "name", defaultName),
+            .target = targetIn(root.get("target")),
+            .opaqueOps = opsIn(root.get("whole"), "ONNX op", onnxOps_),
+            .unrollsLoops = flagIn(root, "unroll"),
+            .floats = dtypeIn(root.get("floats"), {DType::F16, DType::F32}),
+            .integers =
+                dtypeIn(root.get("integers"), {DType::I32, DType::I64}).value_or(DType::I64)};
+        if (const toml::node* count = root.get("max_segments")) {
+            profile.maxSegments = countIn(*count);
+        }
         for (const toml::node* limit : TomlFile::items(root.get("limit"))) {
             profile.limits.push_back(limitIn(file_.table(*limit)));
         }
@@ -87,12 +96,35 @@ private:
         return file_.text(*node);
     }
 
+    bool flagIn(const toml::table& table, std::string_view key) const {
+        return table.contains(key) && file_.flag(*table.get(key));
+    }
+
+    std::int64_t countIn(const toml::node& node) const {
+        if (!node.is_integer() || node.as_integer()->get() < 1) {
+            file_.fail(node.source(), "expected a whole number above 0");
+        }
+        return node.as_integer()->get();
+    }
+
+    std::optional<DType> dtypeIn(const toml::node* node, const std::vector<DType>& valid) const {
+        if (!node) {
+            return std::nullopt;
+        }
+        std::map<std::string, DType> byName;
+        for (const DType dtype : valid) {
+            byName.emplace(toString(dtype), dtype);
+        }
+        file_.requireWord(node->source(), "type", file_.text(*node), keysOf(byName));
+        return byName.at(file_.text(*node));
+    }
+
     /// `host` is false if there is none, or names the shipped profile that describes it.
     void addHost(Profile& profile, const toml::node& host) const {
         if (!host.is_string()) {
             profile.hasHost = file_.flag(host);
             for (Limit& limit : profile.limits) {
-                limit.bindsHost = !profile.hasHost;
+                limit.bindsHost = limit.bindsHost || !profile.hasHost;
             }
             return;
         }
@@ -143,7 +175,7 @@ private:
     }
 
     Limit limitIn(const toml::table& table) {
-        file_.requireKeys(table, {"ops", "code", "hint", "when", "require", "obstacle"});
+        file_.requireKeys(table, {"ops", "code", "hint", "when", "require", "obstacle", "fatal"});
         for (const char* key : {"code", "require"}) {
             if (!table.contains(key)) {
                 file_.fail(table.source(), fmt::format("the limit has no '{}'", key));
@@ -153,7 +185,8 @@ private:
         Limit limit{.ops = opsIn(table.get("ops"), "op", keysOf(ops_)),
                     .code = textOr(table, "code", ""),
                     .hint = textOr(table, "hint", ""),
-                    .obstacles = obstaclesIn(table.get("obstacle"))};
+                    .obstacles = obstaclesIn(table.get("obstacle")),
+                    .bindsHost = flagIn(table, "fatal")};
         learnFactsOf(limit.ops);
         limit.require = conditionIn(*table.get("require"));
         if (const toml::node* when = table.get("when")) {
@@ -216,9 +249,9 @@ private:
         if (kind == Kind::PowerOfTwo || kind == Kind::AllEqual) {
             return file_.flag(node) ? test : Condition{Kind::Not, {test}};
         }
-        if (kind == Kind::MultipleOf &&
-            (!node.is_integer() || node.value_or(std::int64_t{0}) < 1)) {
-            file_.fail(node.source(), "expected a whole number above 0");
+        if (kind == Kind::MultipleOf) {
+            test.operands = {Dim(countIn(node))};
+            return test;
         }
         test.operands = kind == Kind::Includes ? valuesIn(node, fact) : Fact{numberIn(node)};
         return test;

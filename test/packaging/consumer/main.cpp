@@ -20,6 +20,9 @@ int main(int count, char** arguments) {
         for (const std::string& size : input.shape) {
             std::cout << ' ' << size;
         }
+        if (input.scale != 0) {
+            std::cout << " scale " << input.scale << " zero " << input.zeroPoint;
+        }
         std::cout << '\n';
     }
     return static_cast<int>(result.status);

@@ -9,7 +9,7 @@ if(NOT CIRCLET_FUZZ)
   target_link_libraries(circlet PRIVATE TBB::tbbmalloc_proxy)
 endif()
 set_target_properties(circlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-circlet_embed(circlet manual.h kManual 
+circlet_embed(circlet manual.h kManual
   ${PROJECT_SOURCE_DIR}/docs/reasons.md ${PROJECT_SOURCE_DIR}/docs/custom.md)
 install(TARGETS circlet)
 

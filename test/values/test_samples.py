@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from circlet.quantization.samples import Samples
-from PIL import Image
+from PIL import ExifTags, Image
 
 IMAGE = [circlet.Tensor("x", "f32", (1, 3, 4, 6))]
 TEXT = [circlet.Tensor(name, "i64", ("batch", "length")) for name in ("ids", "mask")]
@@ -72,6 +72,13 @@ def test_several_inputs_of_dynamic_size(tmp_path):
     assert feeds[0]["mask"].tolist() == [[0, 0, 1, 1]] and feeds[0]["mask"].dtype == np.int64
 
 
+def test_first_axes_that_are_no_batch(tmp_path):
+    inputs = [circlet.Tensor("x", "f32", ("steps", 6)), circlet.Tensor("state", "f32", (1, 6))]
+    path = written(tmp_path / "run.npz", np.savez, x=X[0, 0], state=X[1, 0, :1])
+    [feed] = read(path, tmp_path, inputs)
+    np.testing.assert_array_equal(feed["x"], X[0, 0])
+
+
 def test_images(tmp_path):
     (tmp_path / "d/cats").mkdir(parents=True)
     Image.new("RGBA", (20, 9), (255, 51, 0, 255)).save(tmp_path / "d/a.PNG")
@@ -85,9 +92,42 @@ def test_images(tmp_path):
 
     with pytest.raises(circlet.InvalidError, match="need --mean and --std"):
         read(tmp_path / "d", tmp_path)
+    with pytest.raises(circlet.InvalidError, match="for pixels from 0 to 1"):
+        read(tmp_path / "d", tmp_path, mean=[127.5], std=[127.5])
     (tmp_path / "d/c.jpg").write_text("no image")
     with pytest.raises(circlet.InvalidError, match=r"cannot read '.*c\.jpg'"):
         read(tmp_path / "d", tmp_path, mean=[0], std=[1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_images_in_other_forms(tmp_path):
+    upright = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "turned.png", exif=exif)
+    Image.fromarray(upright).convert("P").save(tmp_path / "palette.png", transparency=b"\1\2")
+    Image.fromarray(upright * np.uint16(257)).save(tmp_path / "deep.pgm")
+    (tmp_path / "._turned.png").write_text("macOS leaves these")
+    feeds = read(tmp_path, tmp_path, [circlet.Tensor("x", "u8", (1, 1, 4, 6))])
+    assert [feed["x"][0, 0].tolist() for feed in feeds] == [upright.tolist()] * 3
+
+    Image.fromarray(X[0, 0]).save(tmp_path / "depth.tif")
+    with pytest.raises(circlet.InvalidError, match=r"depth\.tif' are not integers"):
+        read(tmp_path, tmp_path, mean=[0], std=[1])
+
+
+@pytest.mark.parametrize(
+    "data, words",
+    [
+        ([(X, np.arange(5))], "more arrays than the model has inputs"),
+        (X.transpose(0, 2, 3, 1), "channels first"),
+        ([{"x": [[1.0], [1.0, 2.0]]}], r"'data\[0\]' is not an array"),
+        (lambda: iter(X), "a function holds no samples"),
+    ],
+)
+def test_usual_mistakes(data, words, tmp_path):
+    with pytest.raises(circlet.InvalidError, match=words):
+        read(data, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ class Stack:
 
 def in_memory(array: Array) -> Stack:
     def pieces(shape: Shape, count: int) -> Iterator[Array]:
-        flat, size = array.reshape(-1), math.prod(shape)
+        flat, size = array.flat, math.prod(shape)  # Unlike a reshape, it never copies the whole.
         return (flat[index * size : (index + 1) * size].reshape(shape) for index in range(count))
 
     return Stack(array.shape, array.dtype, pieces)

@@ -12,6 +12,7 @@ from ..verification.arrays import Array, numpy_type
 SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _MODES = {1: "L", 3: "RGB"}
 _HINT = "Or prepare the images as the application does, and give them as arrays."
+_LEAVE_OUT = "Leave that image out."
 
 
 class ImageReader:
@@ -41,6 +42,9 @@ class ImageReader:
         elif {len(mean), len(std)} - {1, channels} or not all(std):
             message = f"--mean and --std take one number or {channels}, and --std no 0"
             raise invalid("bad-usage", message, _HINT)
+        elif max(map(abs, (*mean, *std))) > 1:
+            message = "--mean and --std are for pixels from 0 to 1, so neither can be over 1"
+            raise invalid("bad-usage", message, "If they are for 0 to 255, divide both by 255.")
         else:
             self._scaling = np.array(mean, np.float32), np.array(std, np.float32)
 
@@ -50,10 +54,18 @@ class ImageReader:
         except ModuleNotFoundError:
             raise missing_package("reading images", "pillow", "quantize") from None
 
-        with Image.open(path) as stored:
-            image = ImageOps.exif_transpose(stored)
-        if image.mode.startswith("I;16"):  # Converting would clip these, not scale them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        try:
+            with Image.open(path) as stored:
+                image = ImageOps.exif_transpose(stored)
+        except (SyntaxError, Image.DecompressionBombError) as error:
+            raise invalid("bad-data", f"cannot read '{path}': {error}", _LEAVE_OUT) from None
+        if image.mode[0] in "IF":  # Converting would clip these, not scale them.
+            wide = np.asarray(image)
+            if image.mode == "F" or not np.array_equal(wide.astype(np.uint16), wide):
+                message = f"the pixels of '{path}' are not integers of 8 or 16 bits"
+                raise invalid("bad-data", message, f"{_LEAVE_OUT} {_HINT}")
+            image = Image.fromarray((wide >> 8).astype(np.uint8))
+        image.info.pop("transparency", None)  # Pillow warns as it drops that of a palette.
         height, width = (
             wanted if isinstance(wanted, int) else own
             for wanted, own in zip(self._size, reversed(image.size), strict=True)

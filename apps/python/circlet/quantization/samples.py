@@ -33,6 +33,14 @@ _READ_ERRORS = (
     zlib.error,
     DecodeError,
 )
+_HINT = (
+    "Give arrays in the ONNX model's layout and types, whose first axis counts the samples: "
+    "an .npy file, or an .npz file with an array for each input."
+)
+_TYPE_HINTS = {
+    "O": "Save plain arrays. Samples of different sizes go in a folder, one to a file.",
+    "u": "Scale and normalise the values as the application does, and save them as floats.",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,11 @@ class Samples:
         paths = []
         if isinstance(data, Mapping) or hasattr(data, "__array__"):
             self._parts.append(self._split("data", self._stacks_of("data", data), stacked=True))
+        elif not isinstance(data, str | os.PathLike | Iterable) and not hasattr(
+            data, "__getitem__"
+        ):
+            hint = "Give a path, an array or an iterable of samples; call a generator function."
+            raise invalid("bad-usage", f"a {type(data).__name__} holds no samples", hint)
         else:
             # An iterable may give its items only once.
             spool: Spool[Sample] = Spool(scratch)
@@ -77,7 +90,9 @@ class Samples:
                     spool.append(sample)
             self._parts.append(_Part(len(spool), lambda: spool))
         if not len(self):
-            raise _bad_data(f"there is no sample in {', '.join(paths) or 'the data'}")
+            message = f"there is no sample in {', '.join(paths) or 'the data'}"
+            suffixes = ", ".join(sorted(_ARRAY_SUFFIXES) + sorted(images.SUFFIXES))
+            raise _bad_data(message, f"A folder's samples are in input_N.pb, or in {suffixes}.")
         if (mean is not None or std is not None) and not self._has_images:
             hint = "Leave them out; arrays go into the model as they are."
             raise invalid("bad-usage", "--mean and --std are for images only", hint)
@@ -122,24 +137,40 @@ class Samples:
                 len(self._inputs) > 1 or all(hasattr(each, "shape") for each in item)
             )
             item = {f"arr_{i}": each for i, each in enumerate(item if is_positional else [item])}
-        with _reading(label):
+        try:
             return {name: arrays.in_memory(np.asarray(each)) for name, each in item.items()}
+        except (RuntimeError, TypeError, ValueError) as error:  # PyTorch's say what to do.
+            raise _bad_data(f"'{label}' is not an array: {error}") from None
+
+    def _in_order(self, label: str, stacks: Mapping[str, Stack]) -> list[tuple[Tensor, Stack]]:
+        wanted = len(self._inputs)
+        if len(stacks) != wanted and stacks.keys() == {f"arr_{i}" for i in range(len(stacks))}:
+            names = ", ".join(tensor.name for tensor in self._inputs)
+            amount = "more" if len(stacks) > wanted else "fewer"
+            message = f"'{label}' has {amount} arrays than the model has inputs ({names})"
+            raise _bad_data(message, "Give one for each input, and no labels.")
+        keys = data_sets.keys_for(label, stacks, self._inputs)
+        return [(tensor, stacks[key]) for tensor, key in zip(self._inputs, keys, strict=True)]
 
     def _split(self, label: str, stacks: Mapping[str, Stack], stacked: bool = False) -> _Part:
         """If `stacked`, a batch of any size stands for so many samples."""
-        keys = data_sets.keys_for(label, stacks, self._inputs)
-        plans = [
-            (tensor, stacks[key], *_plan(label, stacks[key], tensor, stacked))
-            for key, tensor in zip(keys, self._inputs, strict=True)
-        ]
-        counts = {tensor.name: count for tensor, _, _, count in plans}
+        given = self._in_order(label, stacks)
+        plans = [_plan(label, stack, tensor, stacked) for tensor, stack in given]
+        counts = {tensor.name: count for (tensor, _), (_, count) in zip(given, plans, strict=True)}
         if len(set(counts.values())) > 1:
+            # First axes that the model does not tie together are no batch, but steps or the like.
+            if stacked and len({tensor.shape[:1] for tensor in self._inputs}) > 1:
+                with contextlib.suppress(InvalidError):
+                    return self._split(label, stacks)
             listed = ", ".join(f"{count} of '{name}'" for name, count in counts.items())
             raise _bad_data(f"'{label}' has unequal numbers of samples: {listed}")
         count = min(counts.values(), default=0)
 
         def read() -> Iterator[Sample]:
-            streams = [stack.pieces(shape, count) for _, stack, shape, _ in plans]
+            streams = [
+                stack.pieces(shape, count)
+                for (_, stack), (shape, _) in zip(given, plans, strict=True)
+            ]
             for index in range(count):
                 with _reading(label):
                     pieces = [next(stream) for stream in streams]
@@ -154,7 +185,8 @@ def _plan(label: str, stack: Stack, tensor: Tensor, stacked: bool) -> tuple[Shap
     """The shape of the samples that an array holds, and their number."""
     subject, given, declared = f"in '{label}', '{tensor.name}'", stack.shape, tensor.shape
     if stack.dtype.kind not in ("biu" if is_integral(numpy_type(tensor.dtype)) else "f"):
-        raise _bad_data(f"{subject} has the type {stack.dtype}, not {tensor.dtype}")
+        hint = _TYPE_HINTS.get(stack.dtype.kind, _HINT)
+        raise _bad_data(f"{subject} has the type {stack.dtype}, not {tensor.dtype}", hint)
     shape, count = given, 1
     if len(given) == len(declared) + 1:
         shape, count = given[1:], given[0]
@@ -164,12 +196,21 @@ def _plan(label: str, stack: Stack, tensor: Tensor, stacked: bool) -> tuple[Shap
         batch = declared[0] if isinstance(declared[0], int) else 1 if stacked else given[0]
         if 0 < batch <= given[0] or given[0] == 0 < batch:
             shape, count = (batch, *given[1:]), given[0] // batch
-    if len(shape) != len(declared) or any(
-        isinstance(dim, int) and dim != size for dim, size in zip(declared, shape, strict=True)
-    ):
+    if not _fits(shape, tensor):
         wanted = ", ".join(map(str, declared))
-        raise _bad_data(f"{subject} has the shape {list(given)}, and the model takes [{wanted}]")
+        message = f"{subject} has the shape {list(given)}, and the model takes [{wanted}]"
+        if len(shape) > 2 and _fits((shape[0], shape[-1], *shape[1:-1]), tensor):
+            hint = "Transpose them: samples have the ONNX model's layout, even with --nhwc."
+            raise _bad_data(f"{message}, with the channels first", hint)
+        raise _bad_data(message)
     return shape, count
+
+
+def _fits(shape: Shape, tensor: Tensor) -> bool:
+    return len(shape) == len(tensor.shape) and all(
+        not isinstance(dim, int) or dim == size
+        for dim, size in zip(tensor.shape, shape, strict=True)
+    )
 
 
 def _typed(label: str, array: Array, tensor: Tensor) -> Array:
@@ -193,9 +234,5 @@ def _reading(label: str) -> Iterator[None]:
         raise _bad_data(f"cannot read '{label}': {reason}") from None
 
 
-def _bad_data(message: str) -> InvalidError:
-    hint = (
-        "Give arrays in the ONNX model's layout and types, whose first axis counts the samples: "
-        "an .npy file, or an .npz file with an array for each input."
-    )
+def _bad_data(message: str, hint: str = _HINT) -> InvalidError:
     return invalid("bad-data", message, hint)

@@ -74,6 +74,20 @@ bool Activations::isProduct(NodeId id) const {
     return op.quantizationTrait().kind == Trait::Accumulates || op.is<MatMulOp>();
 }
 
+bool Activations::isChannelwiseAffine(NodeId id) const {
+    const auto* conv = graph_.node(id).op.as<ConvOp>();
+    return conv && conv->depthwise && weightsOf(id) && conv->strides == Ints{1, 1} &&
+           graph_.type(conv->weight).elementCount() == conv->groups &&
+           graph_.type(conv->input).shape == graph_.type({id, 0}).shape &&
+           conv->padBefore == Dims{0, 0};
+}
+
+bool Activations::widensBytes(NodeId id) const {
+    const auto* op = graph_.node(id).op.as<CastOp>();
+    const DType from = op ? graph_.type(op->input).dtype : DType::F32;
+    return contains({id, 0}) && (from == DType::U8 || from == DType::I8);
+}
+
 std::optional<Value> Activations::weightsOf(NodeId id) const {
     const Node& node = graph_.node(id);
     const Values operands = node.op.operands();
@@ -99,8 +113,10 @@ std::string Activations::weightsKeyOf(NodeId id) const {
     if (!weights) {
         return "";
     }
-    const auto hasThem = [&](NodeId reader) { return weightsOf(reader) == weights; };
-    return keyOf({*std::ranges::find_if(readersOf(*weights), hasThem), 0});
+    const auto claim = [&](NodeId reader) {
+        return std::pair(weightsOf(reader) == weights, isProduct(reader));
+    };
+    return keyOf({*std::ranges::max_element(readersOf(*weights), {}, claim), 0});
 }
 
 bool Activations::fusesWithReader(NodeId id) const {

@@ -25,9 +25,14 @@ public:
     bool rearranges(NodeId id) const;
     /// Whether it is a layer or a matrix product: an op that gains much from integers.
     bool isProduct(NodeId id) const;
+    /// Whether it is a convolution that only scales and shifts each channel.
+    bool isChannelwiseAffine(NodeId id) const;
+    /// Whether it makes floats of 8-bit integers, which are quantised values with the scale 1.
+    bool widensBytes(NodeId id) const;
     /// The float weights of a layer, or the learned table that a Gather takes rows from.
     std::optional<Value> weightsOf(NodeId id) const;
-    /// The key of those weights: that of the first node to have them. Empty if there are none.
+    /// The key of those weights: that of the first layer to have them, whose kernel decides how
+    /// they are rounded, or else of the first Gather. Empty if there are none.
     std::string weightsKeyOf(NodeId id) const;
     /// Whether the node's kernel also does the clamp that reads it, so that it needs no range.
     bool fusesWithReader(NodeId id) const;

@@ -90,7 +90,9 @@ private:
         if (op.is(BinaryKind::Add) || op.is(BinaryKind::Sub)) {
             return {op.lhs, op.rhs};
         }
-        if (!op.is(BinaryKind::Mul) && !op.is(BinaryKind::Div) && !op.is(BinaryKind::PRelu)) {
+        const bool isLinear =
+            op.is(BinaryKind::Mul) || op.is(BinaryKind::Div) || op.is(BinaryKind::PRelu);
+        if (!isLinear || op.lhs == op.rhs) {
             return {};
         }
         if (graph_.constant(op.rhs) || isBounded(op.rhs)) {

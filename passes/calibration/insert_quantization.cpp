@@ -17,6 +17,10 @@ using Trait = QuantizationTrait;
 
 /// A function's 16-bit kernel interpolates in a table, so its last bits are not worth keeping.
 constexpr double kTableHeadroom = 8;
+/// With 16 bits, one value that a new sample takes past the range costs more than a bit does.
+constexpr double kWideHeadroom = 2;
+/// Kernels only scale their sums down, and finer steps would hold nothing more.
+constexpr double kUnitsPerStep = 1.01;
 
 Expr rounded(const Expr& x, const QuantizedType& type) {
     Builder& b = x.builder();
@@ -25,20 +29,35 @@ Expr rounded(const Expr& x, const QuantizedType& type) {
     return b.add(DequantizeOp{b.add(QuantizeOp{x, scale, zeroPoint}), scale, zeroPoint});
 }
 
+/// In floats, a convolution that scales and shifts channels gains nothing.
+Expr spelledOut(const ConvOp& affine, Builder& b) {
+    const Expr scaled = b[affine.input] * b[affine.weight];
+    return affine.bias ? scaled + b[affine.bias] : scaled;
+}
+
 class Inserter {
 public:
     Inserter(const Activations& activations, const Precisions& precisions,
              const PassContext& context)
         : activations_(activations), graph_(activations.graph()), precisions_(precisions),
-          target_(context.target), calibration_(*context.options.calibration),
+          context_(context), target_(context.target), calibration_(*context.options.calibration),
           types_(graph_.size()) {}
 
     Exprs translate(NodeId id, const Op& op, Builder& b) {
         if (precisions_[id] == DType::F32) {
-            return b.addAll(withWeights(id, op, b));
+            return activations_.isChannelwiseAffine(id) ? Exprs{spelledOut(*op.as<ConvOp>(), b)}
+                                                        : b.addAll(withWeights(id, op, b));
+        }
+        if (activations_.widensBytes(id)) {
+            const Expr bytes = b[op.operands().front()];
+            types_[id] = QuantizedType{bytes.dtype(), 1, 0}.restatedAs(precisions_[id]);
+            const Expr reals =
+                b.add(DequantizeOp{bytes, b.scalar(DType::F32, 1), b.scalar(bytes.dtype(), 0)});
+            return {rounded(reals, *types_[id])};
         }
         const Values before = graph_.node(id).op.operands();
-        types_[id] = keepsTypeOfData(id) ? typeAsRead(before.front(), id) : typeOfResult(id);
+        const bool keepsType = keepsTypeOfData(id) || activations_.fusesWithReader(before[0].node);
+        types_[id] = keepsType ? typeAsRead(before[0], id) : typeOfResult(id);
         auto next = before.begin();
         const Op onRounded =
             op.withOperands([&](Value each) -> Value { return read(*next++, b[each], id); });
@@ -64,13 +83,23 @@ private:
                (keeps && data.size() == 1 && activations_.contains(data.front()));
     }
 
+    /// The type in the precision of `id` that holds an activation.
+    QuantizedType typeCovering(Value value, NodeId id) const {
+        RealRange range = rangeOf(value, activations_, calibration_);
+        if (byteWidth(precisions_[id]) > 1) {
+            const Trait trait = graph_.node(value.node).op.quantizationTrait();
+            const RealRange bounds = trait.kind == Trait::Saturates ? trait.range : kAllReals;
+            range = {std::max(range.lo * kWideHeadroom, bounds.lo),
+                     std::min(range.hi * kWideHeadroom, bounds.hi)};
+        }
+        return QuantizedType::covering(range, schemeOf(id));
+    }
+
     /// The type in which `reader` takes an activation.
     QuantizedType typeAsRead(Value value, NodeId reader) const {
         const auto& own = types_[value.node];
         const auto widened = own ? own->restatedAs(precisions_[reader]) : std::nullopt;
-        return widened ? *widened
-                       : QuantizedType::covering(rangeOf(value, activations_, calibration_),
-                                                 schemeOf(reader));
+        return widened ? *widened : typeCovering(value, reader);
     }
 
     /// A result that only goes into a clamp or a concatenation is rounded as that is, and so once.
@@ -88,8 +117,19 @@ private:
             }
             source = keepsTypeOfData(*next) ? source : *next;
         }
-        return QuantizedType::covering(rangeOf({source, 0}, activations_, calibration_),
-                                       schemeOf(id));
+        QuantizedType type = typeCovering({source, 0}, id);
+        type.scale = std::max(type.scale, static_cast<float>(kUnitsPerStep * unitOfProducts(id)));
+        return type;
+    }
+
+    /// What the least change of a layer's sums is worth, or 0 for another op.
+    double unitOfProducts(NodeId id) const {
+        const Calibration::Weights* stored = storedWeightsOf(id, activations_, context_);
+        if (!stored || !activations_.isProduct(id)) {
+            return 0;
+        }
+        const Value input = graph_.node(id).op.operands().front();
+        return typeAsRead(input, id).scale * std::ranges::max(stored->scales.reals());
     }
 
     /// The first type that the target's kernel can give.
@@ -99,8 +139,7 @@ private:
         if (byteWidth(precisions_[id]) > 1) {
             return QuantizedType::covering({0, kTableHeadroom * trait.range.hi}, schemeOf(id));
         }
-        const auto measured =
-            QuantizedType::covering(rangeOf({id, 0}, activations_, calibration_), schemeOf(id));
+        const QuantizedType measured = typeCovering({id, 0}, id);
         const Value operand = op.operands().front();
         const QuantizedType data = typeAsRead(operand, id);
         Editor editor;
@@ -158,22 +197,17 @@ private:
     }
 
     Op withWeights(NodeId id, Op op, Builder& b) const {
-        const auto own = activations_.weightsOf(id);
-        const auto found = calibration_.weights.find(activations_.weightsKeyOf(id));
-        if (!own || found == calibration_.weights.end()) {
+        const Calibration::Weights* stored = storedWeightsOf(id, activations_, context_);
+        if (!stored) {
             return op;
-        }
-        const Calibration::Weights& stored = found->second;
-        if (toDims(stored.values.shape()) != graph_.type(*own).shape) {
-            fail(Reason::BadCalibration, "the weights of '{}' have another shape", found->first);
         }
         const std::string_view weightField = op.is<GatherOp>() ? "input" : "weight";
         op.editFields([&](std::string_view name, FieldRef field) {
             if (name == weightField) {
-                *std::get<Value*>(field) = storedWeights(stored, b);
-            } else if (name == "bias" && stored.biasCorrection) {
+                *std::get<Value*>(field) = storedWeights(*stored, b);
+            } else if (name == "bias" && stored->biasCorrection) {
                 Value& bias = *std::get<Value*>(field);
-                const Expr correction = b.constant(*stored.biasCorrection);
+                const Expr correction = b.constant(*stored->biasCorrection);
                 bias = bias ? b[bias] + correction : correction;
             }
         });
@@ -183,12 +217,29 @@ private:
     const Activations& activations_;
     const Graph& graph_;
     const Precisions& precisions_;
+    const PassContext& context_;
     const checkers::Target& target_;
     const Calibration& calibration_;
     std::vector<std::optional<QuantizedType>> types_; ///< Of the integer ops' results.
 };
 
 } // namespace
+
+const Calibration::Weights* storedWeightsOf(NodeId id, const Activations& activations,
+                                            const PassContext& context) {
+    const Graph& graph = activations.graph();
+    const auto& weights = context.options.calibration->weights;
+    const auto found = weights.find(activations.weightsKeyOf(id));
+    // To give integers, a table must take the one scale of the rows that are found.
+    if (found == weights.end() || activations.weightsKeyOf(id).empty() ||
+        (context.options.fullInteger && graph.node(id).op.is<GatherOp>())) {
+        return nullptr;
+    }
+    if (toDims(found->second.values.shape()) != graph.type(*activations.weightsOf(id)).shape) {
+        fail(Reason::BadCalibration, "the weights of '{}' have another shape", found->first);
+    }
+    return &found->second;
+}
 
 RealRange rangeOf(Value value, const Activations& activations, const Calibration& calibration) {
     while (activations.rearranges(value.node)) {

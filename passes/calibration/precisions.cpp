@@ -2,7 +2,6 @@
 #include "passes/calibration/precisions.h"
 
 #include "ir/ops/ops.h"
-#include "passes/calibration/calibration.h"
 #include "passes/quantize/quantize.h"
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -38,7 +37,7 @@ public:
                 floats.push_back(id);
             }
         }
-        keepInFloats(findUnevenJoins());
+        keepInFloats(findUnevenJoins(), Extent::UpToProducts);
         for (const auto& [id, why] : findMissingKernels()) {
             if (context_.options.fullInteger) {
                 precisions_[id] = calibration_.activations; // If that fails too, it is refused.
@@ -51,15 +50,20 @@ public:
                 fmt::format("it runs in f32 on {}: {}", context_.target.name, why),
                 graph_.node(id).origin);
         }
-        // An accelerator should get every op that it can take.
-        if (!context_.options.fullInteger && !context_.placement) {
-            keepInFloats(floats);
+        if (!context_.options.fullInteger) {
+            keepInFloats(floats, isForDevice() ? Extent::Formula : Extent::UpToProducts);
         }
         settleFollowers();
         return std::move(precisions_);
     }
 
 private:
+    /// How far floats spread from an op that needs them.
+    enum class Extent : std::uint8_t { Formula, UpToProducts };
+
+    /// An accelerator should get every op that it can take.
+    bool isForDevice() const { return context_.options.fullInteger || context_.placement; }
+
     bool computes(NodeId id) const {
         return activations_.contains({id, 0}) && !graph_.node(id).op.is<InputOp>();
     }
@@ -67,8 +71,11 @@ private:
     /// A table with a scale for each row gives floats.
     bool hasIntegerForm(NodeId id) const {
         const Op& op = graph_.node(id).op;
+        if (activations_.widensBytes(id)) {
+            return isForDevice();
+        }
         return op.quantizationTrait().kind != QuantizationTrait::FloatOnly &&
-               !(op.is<GatherOp>() && calibration_.weights.contains(activations_.weightsKeyOf(id)));
+               !(op.is<GatherOp>() && storedWeightsOf(id, activations_, context_));
     }
 
     DType wantedFor(NodeId id) const {
@@ -90,17 +97,21 @@ private:
         }
     }
 
-    /// Extends floats from each of `seeds` up to the products around it. Rounding between the cheap
-    /// ops there, such as those of a normalisation, would lose precision and gain no speed.
-    void keepInFloats(const std::vector<NodeId>& seeds) {
-        const auto isCheap = [&](NodeId id) {
-            const auto leader = activations_.rearranges(id) ? std::nullopt : leaderOf(id);
-            return computes(id) && !activations_.isProduct(leader.value_or(id));
-        };
+    bool isCheap(NodeId id) const {
+        const NodeId kernel = activations_.rearranges(id) ? id : leaderOf(id).value_or(id);
+        return computes(id) &&
+               (!activations_.isProduct(kernel) || activations_.isChannelwiseAffine(kernel));
+    }
+
+    /// Extends floats from each of `seeds` over the cheap ops around it. Rounding between those,
+    /// as within a normalisation, would lose precision and gain no speed.
+    void keepInFloats(const std::vector<NodeId>& seeds, Extent extent) {
         boost::disjoint_sets_with_storage<> regions(graph_.size());
         for (NodeId id = 0; id < graph_.size(); ++id) {
             for (const Value operand : isCheap(id) ? graph_.node(id).op.operands() : Values()) {
-                if (isCheap(operand.node)) {
+                const bool isWithin = extent == Extent::UpToProducts ||
+                                      graph_.node(operand.node).origin == graph_.node(id).origin;
+                if (isWithin && isCheap(operand.node)) {
                     regions.union_set(id, operand.node);
                 }
             }

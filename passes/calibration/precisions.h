@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/calibration/activations.h"
-#include "passes/schedule/context.h"
+#include "passes/calibration/calibration.h"
 
 namespace circlet::passes {
 
@@ -15,6 +15,10 @@ Precisions choosePrecisions(const Activations& activations, const PassContext& c
 /// It has the nodes that `activations` describes, but may have other origins or more outputs.
 Graph withQuantization(const Graph& graph, const Activations& activations,
                        const Precisions& precisions, const PassContext& context);
+
+/// The rounded weights that the calibration has for a node, or null if it keeps its own.
+const Calibration::Weights* storedWeightsOf(NodeId id, const Activations& activations,
+                                            const PassContext& context);
 
 /// The range that the calibration gives a tensor.
 RealRange rangeOf(Value value, const Activations& activations, const Calibration& calibration);

@@ -2,6 +2,7 @@
 // says what those types are, and the target says whether it has a kernel for them.
 #include "checkers/obstacle.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/reduction.h"
 #include "ir/ops/sizes.h"
 #include "ir/support/error.h"
 #include "passes/quantize/integer_forms.h"
@@ -68,6 +69,17 @@ public:
         }
         const auto result = compute(x, *inner, kAllReals, kMaxDepth);
         return result ? converted(*result, *wanted, kAllReals, x) : std::nullopt;
+    }
+
+    /// The same search among quantised values, whose order is that of their reals.
+    std::optional<Expr> resultOf(ArgReduceOp op) {
+        const auto quantized = exact(r_[op.input]);
+        if (!quantized) {
+            return std::nullopt;
+        }
+        op.input = *quantized;
+        const Expr result = r_.add(op);
+        return r_.accepts(result) ? std::optional(result) : std::nullopt;
     }
 
 private:
@@ -318,7 +330,10 @@ private:
             }
         }
         if (std::isfinite(magnitudeOf(reals))) {
-            const auto type = QuantizedType::covering(extremesOf(reals), scheme);
+            // Any scale holds zeros, but kernels take only one near the others.
+            const auto type = magnitudeOf(reals) == 0
+                                  ? *wanted.restatedAs(scheme.activation)
+                                  : QuantizedType::covering(extremesOf(reals), scheme);
             if (changeOf(x, data, roundedConstant(reals, type)) <=
                 kMaxConstantError * wanted.scale) {
                 return quantizedConstant(reals, type);
@@ -363,6 +378,12 @@ Outcome useIntegerKernel(const QuantizeOp& op, Rewriter& r) {
     return result ? Outcome(r.add(ReinterpretOp{.input = *result})) : std::nullopt;
 }
 
+/// Removes a Dequantize before an ArgMax or an ArgMin. Exact.
+template <DType Bytes>
+Outcome searchIntegers(const ArgReduceOp& op, Rewriter& r) {
+    return KernelSearch(r, Bytes).resultOf(op);
+}
+
 void addFloatReasons(const Graph& graph, DType bytes, const checkers::Target& target,
                      FloatReasons& reasons) {
     const Editor editor(graph);
@@ -390,6 +411,9 @@ Rules integerKernelRules(DType bytes) {
     // -O0 keeps the kernels: an NPU has no others.
     return {{"use-integer-kernel", Rounds,
              bytes == DType::U8 ? useIntegerKernel<DType::U8> : useIntegerKernel<DType::I8>,
+             RuleKind::Default},
+            {"search-integers", Exact,
+             bytes == DType::U8 ? searchIntegers<DType::U8> : searchIntegers<DType::I8>,
              RuleKind::Default}};
 }
 

@@ -102,10 +102,21 @@ bool sumFits(const Filters& filters, std::int64_t channel, double bias, const La
            filters.mass(channel) < room;
 }
 
+/// Whether all weights that have the scale at `index` are 0.
+bool areZeros(const Filters& filters, std::int64_t index) {
+    const Ints channels = filters.scales.size() > 1 ? Ints{index} : range(0, filters.channels());
+    return std::ranges::all_of(channels,
+                               [&](std::int64_t each) { return filters.mass(each) == 0; });
+}
+
 /// Training leaves some channels with weights of 0, or all but 0. Their scales are then arbitrary,
-/// or so small that the bias overflows the sum. This gives them one that suits the bias.
-Filters withDeadChannelsRepaired(Filters filters, const std::vector<double>& biases,
+/// or so small that the bias overflows the sum. This gives them one that suits the bias. With one
+/// scale, the whole layer counts as a channel.
+Filters withDeadChannelsRepaired(Filters filters, std::vector<double> biases,
                                  const LayerTypes& types) {
+    if (filters.scales.size() == 1) {
+        biases = {std::ranges::max(biases, {}, [](double bias) { return std::abs(bias); })};
+    }
     const double inputScale = types.input.scale;
     const double resultScale = types.result.scale;
     std::vector<double> factors(filters.scales.size(), 1);
@@ -116,7 +127,7 @@ Filters withDeadChannelsRepaired(Filters filters, const std::vector<double>& bia
         const auto repaired = static_cast<float>(unit / inputScale);
         const double error = filters.length() * widthOf(types.input.dtype) * unit / 2;
         const bool isTiny = std::abs(scale) < repaired && error <= kMaxRepairError * resultScale;
-        if (isTiny || (scale * inputScale >= resultScale && filters.mass(channel) == 0)) {
+        if (isTiny || (scale * inputScale >= resultScale && areZeros(filters, channel))) {
             factors[channel] = isTiny ? scale / repaired : 1;
             scale = repaired;
         }
@@ -150,9 +161,7 @@ quantizeLayerConstants(const Expr& weight, const std::optional<Expr>& bias,
     std::vector<double> biases =
         realBias ? realBias->constant()->reals() : std::vector<double>(filters->channels());
     filters = restated(*std::move(filters), types.scheme.weight);
-    if (filters->scales.size() == biases.size()) {
-        filters = withDeadChannelsRepaired(*std::move(filters), biases, types);
-    }
+    filters = withDeadChannelsRepaired(*std::move(filters), biases, types);
 
     const std::vector<float> scales(filters->scales.begin(), filters->scales.end());
     std::vector<float> sumScales = scales;

@@ -1,6 +1,7 @@
 #include "passes/quantize/quantize.h"
 
 #include "ir/ops/quantization.h"
+#include "passes/calibration/calibration.h"
 #include "passes/weights/scaled_results.h"
 
 #include <algorithm>
@@ -71,14 +72,17 @@ Attempt chooseKernels(Graph graph, std::optional<DType> restatedAs, const PassCo
 Attempt chooseBytes(const Graph& graph, const PassContext& context) {
     // A limit on rewrites must not sway the choice, or a higher one would not extend a lower one.
     const PassContext trial = context.rewriteLimit ? context.forTrial() : context;
-    std::optional<DType> own = ownBytesOf(graph);
+    const Calibration* calibration = context.options.calibration.get();
+    std::optional<DType> own = calibration && byteWidth(calibration->activations) == 1
+                                   ? calibration->activations
+                                   : ownBytesOf(graph);
     if (own && !context.target.schemeFor(*own)) {
         own = context.target.schemes.front().activation;
     }
     Attempt best = chooseKernels(graph, own, trial);
     for (const checkers::QuantizationScheme& scheme : context.target.schemes) {
         const bool isPerfect = best.cost.first == 0 && best.cost.second == 0;
-        if (isPerfect || context.options.calibration || byteWidth(scheme.activation) != 1 ||
+        if (isPerfect || calibration || byteWidth(scheme.activation) != 1 ||
             scheme.activation == own) {
             continue;
         }

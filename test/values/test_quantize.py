@@ -62,7 +62,9 @@ def test_schemes(target, activations, weights, per_channel, least, tmp_path):
 @pytest.mark.parametrize("activations, weights, least", [(None, UINT8, 30), ("int16", INT16, 60)])
 def test_the_schemes_of_one(activations, weights, least, tmp_path):
     result = quantize(mobile_net(), tmp_path, "one", activations=activations)
-    assert {each.type for each in filters_in(result)} == {weights} and not result.float_nodes
+    assert {each.type for each in filters_in(result)} == {weights}
+    # ONE pads a pool's input with its least value only in 8 bits.
+    assert set(result.float_nodes.values()) == ({"Add", "MaxPool"} if activations else set())
     assert all(len(each.quantization.scale) > 1 for each in filters_in(result))
     assert result.outputs[0].sqnr > least
 
@@ -85,7 +87,7 @@ def test_full_integer(tmp_path):
     [("Relu6", "litert"), ("Swish", "litert"), ("HardSwish", "litert"), ("HardSwish", "onert")],
 )
 def test_equalisation_saves_small_channels(activation, target, tmp_path, monkeypatch):
-    model = mobile_net(activation, spread=100)
+    model = mobile_net(activation, spread=400 if activation == "Relu6" else 100)
     result = quantize(model, tmp_path, target)
     equalized = sqnr_of(model, result)
     assert equalized > 27 and not result.float_nodes
@@ -118,6 +120,13 @@ def test_equalisation_keeps_the_function(tmp_path):
     assert report["ok"] and arrays and sqnr(*outputs_of(model, probe)) > 100
 
 
+def test_a_square_carries_no_factors(tmp_path):
+    net = Net()
+    x = net.activation("Relu6", net.conv("x", 3, 8, 3, rows=np.geomspace(0.1, 1, 8)))
+    model = net.model(net.conv(net.op("Mul", x, x), 8, 4))
+    assert sqnr_of(model, quantize(model, tmp_path)) > 22
+
+
 def test_rounding_against_the_output_helps(tmp_path, monkeypatch):
     """With 16-bit activations, the weights' rounding is all the error there is."""
     model = mobile_net()
@@ -138,18 +147,33 @@ def test_a_range_leaves_out_only_what_is_rare_and_far():
     assert histogram.best_range(255, symmetric=False) == (0, 1)
 
 
-def attention(mask):
+@pytest.mark.parametrize("activations, least", [("int8", 24), ("int16", 36)])
+def test_ranges_from_few_values_leave_room(activations, least, tmp_path):
+    net, rng = Net(), np.random.default_rng(0)
+    x = net.op("Relu", net.dense("x", 16, 64, rows=np.geomspace(0.3, 3, 64)))
+    feeds = [{"x": rng.standard_normal((1, 16), np.float32)} for _ in range(224)]
+    model = net.model(net.dense(net.op("Relu", net.dense(x, 64, 32)), 32, 10), **feeds[0])
+    result = quantize(model, tmp_path, data=feeds[:24], activations=activations)
+    assert sqnr_of(model, result, feeds[24:]) > least
+
+
+def attention(mask, before=0.25, after=1.0):
+    """The scores are scaled before the mask is added, and after it."""
     net = Net()
     q, k, v = (net.dense("x", 16, 16) for _ in range(3))
     scores = net.op("MatMul", q, net.op("Transpose", k, perm=[0, 2, 1]))
-    weights = net.op("Softmax", net.op("Add", net.op("Mul", scores, 0.25), mask), name="softmax")
+    masked = net.op("Add", net.op("Mul", scores, before), mask)
+    weights = net.op("Softmax", net.op("Mul", masked, after), name="softmax")
     return net, net.op("MatMul", weights, v)
 
 
-@pytest.mark.parametrize("is_fed", [False, True])
-def test_masks_stay_out_of_ranges(is_fed, tmp_path):
-    mask = np.triu(np.full((1, 6, 6), np.finfo(np.float32).min if is_fed else -np.inf), 1)
-    net, y = attention("mask" if is_fed else mask)
+@pytest.mark.parametrize(
+    "is_fed, bias, scales",
+    [(False, 0, ()), (True, 0, ()), (True, -0.1, (1.0, 1.0)), (True, 0, (1.0, 0.05))],
+)
+def test_masks_stay_out_of_ranges(is_fed, bias, scales, tmp_path):
+    mask = np.triu(np.full((1, 6, 6), np.finfo(np.float32).min if is_fed else -np.inf), 1) + bias
+    net, y = attention("mask" if is_fed else mask, *scales)
     rng = np.random.default_rng(0)
     feeds = [{"x": rng.standard_normal((1, 6, 16), np.float32)} for _ in range(40)]
     feeds = [feed | ({"mask": mask.astype(np.float32)} if is_fed else {}) for feed in feeds]
@@ -171,6 +195,57 @@ def test_a_transformer_keeps_its_normalisation_in_floats_and_its_table_in_bytes(
     assert codes_of(result) and set(codes_of(result)) == {"float-island"}
     assert result.conversion.bytes < 0.5 * model.ByteSize()
     assert sqnr_of(model, result, [{"ids": rng.integers(500, size=(1, 11))}]) > 28
+
+
+@pytest.mark.parametrize("options", [{}, {"profile": "micro"}])
+def test_a_formula_is_not_rounded_between_its_float_ops(options, tmp_path):
+    net = Net()
+    model = net.model(net.conv(net.op("Mish", net.conv("x", 3, 8, 3)), 8, 4))
+    result = quantize(model, tmp_path, **options)
+    assert sqnr_of(model, result) > 25 and "DEPTHWISE_CONV_2D" not in result.conversion.ops_after
+
+
+@pytest.mark.parametrize("target, full_integer", [("onert", False), ("litert", True)])
+def test_a_layer_that_shares_a_table(target, full_integer, tmp_path):
+    net, rng = Net(), np.random.default_rng(0)
+    table = net.constant(net.weights(100, 32))
+    x = net.op("Tanh", net.dense(net.op("Gather", table, "ids"), 32, 32))
+    feeds = [{"ids": rng.integers(100, size=(1, 6), dtype=np.int32)} for _ in range(24)]
+    model = net.model(net.op("MatMul", x, net.op("Transpose", table)), **feeds[0])
+    result = quantize(model, tmp_path, target, feeds, full_integer=full_integer)
+    assert "MatMul" not in result.float_nodes.values() and result.outputs[0].sqnr > 28
+
+
+def test_zeros_have_integer_kernels(tmp_path):
+    """A branch that training has not begun on, and a state that starts at 0."""
+    net = Net()
+    x = net.op("Relu", net.conv("x", 3, 8, 3))
+    branch = net.op("Conv", x, np.zeros((8, 8, 1, 1)), np.linspace(-1, 1, 8))
+    state = net.op("Mul", net.op("Sigmoid", x), np.zeros((1, 8, 12, 12)))
+    model = net.model(net.conv(net.op("Add", net.op("Add", x, branch), state), 8, 4))
+    result = quantize(model, tmp_path, profile="micro")
+    assert not result.float_nodes and sqnr_of(model, result) > 28
+
+
+def test_from_pixels_to_classes_in_integers(tmp_path):
+    net = Net()
+    x = net.op("Relu", net.conv(net.op("Div", net.op("Cast", "x", to=1), 255.0), 3, 8, 3))
+    pixels = np.uint8(np.clip(images(40) * 50 + 128, 0, 255))
+    model = net.model(net.op("ArgMax", net.conv(x, 8, 4), axis=1), x=pixels[:1])
+    result = quantize(model, tmp_path, data=pixels[:24], full_integer=True)
+    actual, expected = outputs_of(model, as_conversion(result), [{"x": x[None]} for x in pixels])
+    assert 0.95 < np.mean(actual == expected) == pytest.approx(result.outputs[0].top1, abs=0.03)
+    assert {each.type for each in filters_in(result)} == {INT8} and not result.costliest
+    with pytest.raises(circlet.InvalidError, match="measures float outputs"):
+        quantize(model, tmp_path, data=pixels, min_sqnr=20)
+
+
+def test_tiny_scores_are_told_apart(tmp_path):
+    net = Net()
+    logits = net.op("Conv", "x", net.weights(4, 3, 1, 1), np.full(4, -12.0))
+    model = net.model(net.op("Sigmoid", logits, name="scores"))
+    result = quantize(model, tmp_path, keep_float="scores", nhwc="scores")
+    assert result.outputs[0].sqnr > 20
 
 
 def detector():
@@ -196,20 +271,24 @@ def test_a_wholly_integer_file_says_where_to_cut(tmp_path):
     assert not cut.warnings and min(output.sqnr for output in cut.outputs) > 35
 
 
-def with_a_fragile_layer():
+def with_a_fragile_layer(gives_classes=False):
     """`loud` gives one huge channel that nothing needs, and Abs keeps it from being equalised."""
-    net, sizes = Net(), np.array([3000.0] + [1.0] * 7)
+    net, sizes = Net(), np.array([1000.0] + [1.0] * 7)
     x = net.op("Relu", net.conv("x", 3, 8, 3, name="first"))
     x = net.op("Relu", net.conv(x, 8, 8, 3, name="second"))
     x = net.op("Max", net.conv(x, 8, 8, rows=sizes, name="loud"), np.full((8, 1, 1), -0.5))
     x = net.op("Relu", net.conv(x, 8, 8, columns=sizes < 2, name="reader"))
-    return net.model(net.conv(x, 8, 4, name="last"))
+    x = net.conv(x, 8, 4, name="last")
+    return net.model(net.op("ArgMax", x, axis=3) if gives_classes else x)
 
 
 def test_ruin_is_not_silent(tmp_path):
     result = quantize(with_a_fragile_layer(), tmp_path)
     assert codes_of(result) == ["low-accuracy"] and "--min-sqnr" in result.warnings[0].hint
     assert {layer.node for layer in result.costliest[:2]} == {"loud", "reader"}
+    assert codes_of(quantize(with_a_fragile_layer(gives_classes=True), tmp_path)) == [
+        "low-accuracy"
+    ]
 
 
 @pytest.mark.parametrize("full_integer, precision", [(False, "float32"), (True, "int16")])
@@ -237,6 +316,8 @@ def test_keep_float(tmp_path):
     result = quantize(mobile_net(), tmp_path, keep_float=["project"])
     assert result.float_nodes == {"project": "Conv"}
     assert sorted(each.type for each in filters_in(result)) == [0] + [INT8] * 4
+    fused = quantize(mobile_net(), tmp_path, keep_float="relu1")
+    assert fused.float_nodes == {"stem": "Conv", "relu1": "Relu"}
     with pytest.raises(circlet.InvalidError, match="no node 'projet'") as raised:
         quantize(mobile_net(), tmp_path, keep_float="projet")
     assert "'project'" in raised.value.blockers[0].hint

@@ -68,6 +68,7 @@ void addArithmetic(Target& t, const Predicate& any) {
     t.supportQuantized({Add, Sub}, any && broadcasts && rescalesTerms(kSumFactors));
     t.supportQuantized({Mul}, any && broadcasts && rescalesProducts(kProductFactors));
     t.supportQuantized({Maximum, Minimum, ReduceMax, ReduceMin}, any && rankAtMost(5));
+    t.supportQuantized({ArgMax, ArgMin}, types({qu8, qi8}) && any);
     t.supportQuantized({Mean}, any && rescalesInput(kModerateFactors) &&
                                    termsAtMost(kMaxSummedBytes) &&
                                    (types({qu8, qi8}) || termsAtMost(kMaxShorts)));

@@ -23,6 +23,7 @@ void addIntegerKernelsOfOnert(Target& target) {
     target.supportQuantized({Add, Sub}, bytes && rankAtMost(6) && rescalesTerms(kSumFactors));
     target.supportQuantized({Mul}, bytes && rankAtMost(6) && rescalesProducts(kProductFactors));
     target.supportQuantized({Maximum, Minimum}, bytes && rankAtMost(4));
+    target.supportQuantized({ArgMax, ArgMin}, types({qu8}) && rankAtMost(6));
     // These three look floats up in tables, so their results may have any scale.
     target.supportQuantized({Logistic, Tanh}, bytes && rankAtMost(6));
     target.supportQuantized({Softmax}, bytes && rankAtMost(6) && resultStartsAtZero());

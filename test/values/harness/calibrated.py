@@ -33,11 +33,12 @@ class Net:
     def weights(self, *shape):
         return self.rng.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))
 
-    def conv(self, x, inputs, outputs, size=1, rows=1.0, columns=1.0, group=1, **more):
-        """`rows` and `columns` scale the weights of each output and each input channel."""
+    def conv(self, x, inputs, outputs, size=1, rows=1.0, columns=1.0, shifts=None, group=1, **more):
+        """`rows` and `columns` scale the weights of each output and each input channel, and
+        `shifts` the biases, which otherwise follow the rows."""
         weights = self.weights(outputs, inputs // group, size, size)
         weights *= np.reshape(rows, (-1, 1, 1, 1)) * np.reshape(columns, (1, -1, 1, 1))
-        bias = self.rng.standard_normal(outputs) * 0.1 * rows
+        bias = self.rng.standard_normal(outputs) * 0.1 * (rows if shifts is None else shifts)
         return self.op("Conv", x, weights, bias, group=group, pads=[size // 2] * 4, **more)
 
     def dense(self, x, inputs, outputs, rows=1.0, columns=1.0, **more):
@@ -66,7 +67,8 @@ def mobile_net(activation="Relu", spread=1.0):
     sizes = np.geomspace(1, spread, 16) / (spread if activation == "Relu6" else 1)
     stem = net.op("Relu", net.conv("x", 3, 8, 3, name="stem"))
     x = net.activation(activation, net.conv(stem, 8, 16, rows=sizes, name="expand"))
-    x = net.op("Relu", net.conv(x, 16, 16, 3, rows=1 / sizes, group=16, name="depthwise"))
+    x = net.conv(x, 16, 16, 3, rows=1 / sizes, shifts=np.minimum(1 / sizes, 1), group=16)
+    x = net.op("Relu", x)
     x = net.op("Add", stem, net.conv(x, 16, 8, name="project"))
     x = net.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     return net.model(net.dense(net.op("Flatten", x), 8 * (SIDE // 2) ** 2, 10, name="y"))

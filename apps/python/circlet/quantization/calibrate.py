@@ -67,11 +67,14 @@ class Calibrator:
         limits = Limits(self._prepared, calibration.factors)
         with self._model.probe(EQUALIZED, calibration) as probe:
             kept = [each for each in probe.activations.values() if each.node in float_nodes]
+            # A clamp and the layer that it is fused with are one kernel.
+            operands = [probe.activations[key] for each in kept for key in each.operands]
+            kept += [each for each in operands if each.output is None]
             exact = {each.weights for each in kept}
             layers = [
                 layer
                 for layer in probe.layers.values()
-                if self._is_rounded(layer) and layer.key not in exact
+                if _is_rounded(layer) and layer.key not in exact
             ]
             finder, moments = RangeFinder(probe, limits), LayerMoments(layers)
             for index, sample in enumerate(self._progress(self._samples, "ranges")):
@@ -96,12 +99,6 @@ class Calibrator:
 
     def _is_used(self, index: int) -> bool:
         return index not in self._aside or len(self._samples) == 1
-
-    def _is_rounded(self, layer: Layer) -> bool:
-        """With --full-integer, a table takes the one scale of the rows that are found."""
-        return layer.kind != "gather" or (
-            math.prod(layer.shape) >= _LEAST_TABLE and "full-integer" not in self._model.flags
-        )
 
     def _first_run(self, title: str, is_wanted: bool = True) -> Iterator[list[Array]]:
         """Keeps the samples that are set aside, and gives the results of the others if wanted."""
@@ -140,3 +137,7 @@ class Calibrator:
             and np.isfinite(filters := self._prepared.filters(layer)).all()
         }
         return replace(calibration, weights=weights)
+
+
+def _is_rounded(layer: Layer) -> bool:
+    return layer.kind != "gather" or math.prod(layer.shape) >= _LEAST_TABLE

@@ -28,6 +28,8 @@ class Histogram:
         self._least = MASK_LIMIT if may_be_masked else -np.inf
         self.lo = self.hi = 0.0
         self.has_masks = False
+        self.count = 0
+        self.greatest = -np.inf
 
     def add(self, values: Array) -> None:
         if not values.size:
@@ -38,8 +40,14 @@ class Histogram:
             self.add(values[(values > self._least) & (values < np.inf)])
             return
         self.lo, self.hi = min(self.lo, float(lo)), max(self.hi, float(hi))
+        self.greatest = max(self.greatest, float(hi))
+        self.count += values.size
         bins = values.reshape(-1).view(np.uint32) >> _DROPPED_BITS
         self._counts += np.bincount(bins, minlength=_BINS)
+
+    def cut(self, floor: float, ceiling: float) -> None:
+        """Counts the values beyond these as at them."""
+        self.lo, self.hi = max(self.lo, floor), min(self.hi, ceiling)
 
     def best_range(self, steps: int, symmetric: bool) -> Range:
         """The one with the least sum of squared errors from rounding and from clipping."""

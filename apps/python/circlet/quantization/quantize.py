@@ -15,6 +15,7 @@ from .. import commands
 from ..errors import RefusedError, invalid
 from ..options import Flags
 from ..results import Accuracy, Diagnostic, LayerCost, LiftedLayer, Quantization
+from ..verification.arrays import is_integral, numpy_type
 from . import layers, rounding
 from .accuracy import least_sqnr, measure
 from .calibrate import Calibrator, Case
@@ -29,6 +30,7 @@ from .text import PRECISIONS
 
 _DTYPES = {name: dtype for dtype, name in PRECISIONS.items() if dtype != FLOAT}
 _LOW_SQNR = 10
+_LOW_AGREEMENT = 0.5
 _LAYERS_TRIED = 5
 
 
@@ -55,6 +57,7 @@ def quantize_file(
         wanted = {"activations": [_DTYPES[settings.activations]]} if settings.activations else {}
         with model.probe(PREPARED, None, wanted) as prepared:
             _check_nodes(settings.keep_float, prepared, path)
+            _check_goal(settings.min_sqnr, prepared)
             inputs = sample_inputs(prepared.report, flags.get("seed-input", []))
             samples = Samples(settings.data, inputs, model.scratch, settings.mean, settings.std)
             calibrator = Calibrator(model, prepared, samples, progress)
@@ -62,8 +65,8 @@ def quantize_file(
         calibration, cases = findings.calibration, calibrator.held_out
         target = prepared.report["target"]
 
-        def accuracy(tried: Calibration) -> tuple[Accuracy, ...]:
-            return _accuracy(model, target, tried, cases)
+        def accuracy(trial: Calibration) -> tuple[Accuracy, ...]:
+            return _accuracy(model, target, trial, cases)
 
         outputs = accuracy(calibration)
         inspector = Inspector(model, findings, cases)
@@ -71,9 +74,10 @@ def quantize_file(
         stages = layers.by_suspicion(layers.stages_of(probe, calibration), probe, noise)
         goal = -math.inf if settings.min_sqnr is None else settings.min_sqnr
         must_lift = least_sqnr(outputs) < goal
+        tried = stages if must_lift else stages[: _LAYERS_TRIED * _gives_reals(prepared)]
         alone = {
             stage: inspector.sqnr_of_alone(stage, probe, calibration)
-            for stage in progress(stages if must_lift else stages[:_LAYERS_TRIED], "layers")
+            for stage in progress(tried, "layers")
         }
         ranked = sorted(alone, key=alone.__getitem__)
 
@@ -82,10 +86,11 @@ def quantize_file(
             candidates = _candidates(ranked, flags, prepared)
             found = layers.fewest_lifts(
                 candidates,
-                lambda tried: least_sqnr(accuracy(layers.lifted(calibration, tried))) >= goal,
+                lambda some: least_sqnr(accuracy(layers.lifted(calibration, some))) >= goal,
             )
             if found is None:
-                raise _missed(goal, accuracy(layers.lifted(calibration, candidates)), flags)
+                best = least_sqnr(accuracy(layers.lifted(calibration, candidates)))
+                raise _missed(goal, best, bool(candidates), flags)
             lifts, calibration = found, layers.lifted(calibration, found)
             outputs = accuracy(calibration)
             probe, noise = inspector.trace(calibration)
@@ -109,7 +114,7 @@ def quantize_file(
             float_nodes=_float_nodes(probe, calibration),
             warnings=(
                 *(_with_cut(warning, path) for warning in conversion.warnings),
-                *_warnings(outputs, flags),
+                *_warnings(outputs, _remedy(prepared)),
             ),
         )
         if settings.report:
@@ -187,6 +192,16 @@ def _check_nodes(names: Sequence[str], probe: Probe, path: Path) -> None:
         raise invalid("bad-usage", f"--keep-float: the model has no node '{name}'", hint)
 
 
+def _gives_reals(probe: Probe) -> bool:
+    return not all(is_integral(numpy_type(each["dtype"])) for each in probe.report["outputs"])
+
+
+def _check_goal(goal: float | None, probe: Probe) -> None:
+    if goal is not None and not _gives_reals(probe):
+        message = "--min-sqnr measures float outputs, and the model has none"
+        raise invalid("bad-usage", message, "Make its scores an output with --outputs.")
+
+
 def _nodes_of(path: Path) -> Iterable[onnx.NodeProto]:
     nodes: Iterable[onnx.NodeProto] = onnx.load(path, "protobuf", False).graph.node
     return nodes
@@ -206,7 +221,7 @@ def _candidates(ranked: Sequence[Stage], flags: Flags, prepared: Probe) -> list[
     """The cheaper lifts come first. On a CPU, floats are faster than 16 bits; NPUs have none."""
     lifts = []
     is_for_npu = "full-integer" in flags or "profile" in flags or flags.get("target") == ["one"]
-    if is_for_npu and "i16" in prepared.schemes and prepared.header["activations"] != "i16":
+    if is_for_npu and _can_widen(prepared):
         lifts += [Lift(stage, "i16") for stage in ranked]
     if "full-integer" not in flags:
         lifts += [Lift(stage, FLOAT) for stage in ranked]
@@ -214,8 +229,9 @@ def _candidates(ranked: Sequence[Stage], flags: Flags, prepared: Probe) -> list[
     return lifts
 
 
-def _missed(goal: float, outputs: Sequence[Accuracy], flags: Flags) -> RefusedError:
-    message = f"with every layer lifted, the SQNR is {least_sqnr(outputs):.1f} dB, not {goal:g}"
+def _missed(goal: float, best: float, has_lifted: bool, flags: Flags) -> RefusedError:
+    state = "every layer lifted" if has_lifted else "no wider type to lift a layer to"
+    message = f"with {state}, the SQNR is {best:.1f} dB, not {goal:g}"
     other = "leave out --full-integer" if "full-integer" in flags else "convert the float model"
     return RefusedError([Diagnostic("accuracy-goal", message, f"Ask for less, or {other}.")])
 
@@ -245,14 +261,32 @@ def _with_cut(warning: Diagnostic, path: Path) -> Diagnostic:
     return warning
 
 
-def _warnings(outputs: Sequence[Accuracy], flags: Flags) -> list[Diagnostic]:
-    hint = (
-        "Check that the samples are real inputs, prepared as in the application. Then try "
-        + ("a wider format." if "weights" in flags else "--min-sqnr 20, or --activations int16.")
-        + " --report shows where the error arises."
-    )
-    return [
-        Diagnostic("low-accuracy", f"'{each.name}' has an SQNR of only {each.sqnr:.1f} dB", hint)
+def _can_widen(prepared: Probe) -> bool:
+    return "i16" in prepared.schemes and prepared.header["activations"] != "i16"
+
+
+def _remedy(prepared: Probe) -> str:
+    if prepared.header["activations"] == FLOAT:
+        return "a wider format"
+    lifting = "--min-sqnr 20" if _gives_reals(prepared) else "--keep-float"
+    return lifting + ", or --activations int16" * _can_widen(prepared)
+
+
+def _warnings(outputs: Sequence[Accuracy], remedy: str) -> list[Diagnostic]:
+    """Integers count only where there is nothing else: a list of positions changes with any tie."""
+    messages = [
+        f"'{each.name}' has an SQNR of only {each.sqnr:.1f} dB"
         for each in outputs
         if each.sqnr is not None and each.sqnr < _LOW_SQNR
     ]
+    if all(each.sqnr is None for each in outputs):
+        messages = [
+            f"only {each.top1:.1%} of '{each.name}' agrees with the float model"
+            for each in outputs
+            if each.top1 is not None and each.top1 < _LOW_AGREEMENT
+        ]
+    hint = (
+        "Check that the samples are real inputs, prepared as in the application. "
+        f"Then try {remedy}. --report shows where the error arises."
+    )
+    return [Diagnostic("low-accuracy", message, hint) for message in messages]

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 namespace circlet::passes {
@@ -19,8 +20,13 @@ constexpr double kNoticeable = 10 * kPerMillisecond;
 constexpr double kSlowRatio = 20;
 /// A gather makes a call for each slice, which counts where the slices are short.
 constexpr double kPerGatheredSlice = 6;
-/// For each element of a row and each bit of the count.
-constexpr double kPerSortStep = 8;
+/// A branch on the data, as in a sort or a tree.
+constexpr double kPerDecision = 8;
+/// A kernel reads and writes floats in bulk, but integers, which are indices as a rule, one by one.
+constexpr double kPerFloat = 0.5;
+constexpr double kPerInteger = 4;
+/// More arithmetic than this for each element is not what a fast Fourier transform would need.
+constexpr double kMostFourierWork = 1 << 9;
 /// Most loops of a formula double a step until it spans an axis.
 constexpr double kIterations = 16;
 /// What a node's dynamic sizes are taken to multiply to.
@@ -31,8 +37,20 @@ constexpr std::size_t kLeastOperators = 16;
 /// The time of a formula.
 struct Estimate {
     double total = 0;
+    double least = 0;      ///< Where the data takes the faster way at each branch.
     double arithmetic = 0; ///< The part that any kernel for the operator would need too.
+
+    Estimate operator+(const Estimate& other) const {
+        return {total + other.total, least + other.least, arithmetic + other.arithmetic};
+    }
+    Estimate operator*(double count) const {
+        return {total * count, least * count, arithmetic * count};
+    }
 };
+
+bool holdsReals(const Type& type) {
+    return isFloat(type.dtype) || type.quantization;
+}
 
 /// Estimates the nodes of one formula, at nominal values of their dynamic sizes.
 class Estimator {
@@ -41,9 +59,13 @@ public:
         : target_(target) {
         const std::string& op = graph.node(nodes.front()).origin->op;
         sorts_ = op == "TopK" || op == "Unique";
+        isFourier_ = op == "DFT" || op == "STFT";
+        scatters_ = op.starts_with("Scatter");
+        std::set<Value> seen;
         for (const NodeId id : nodes) {
             for (const Value operand : graph.node(id).op.operands()) {
-                if (graph.node(operand.node).origin != graph.node(id).origin) {
+                if (graph.node(operand.node).origin != graph.node(id).origin &&
+                    seen.insert(operand).second) {
                     operands_.push_back(graph.type(operand));
                 }
             }
@@ -62,6 +84,46 @@ public:
     /// The dynamic sizes of the formula's operands, by the model's names.
     const Symbols& dynamicSizes() const { return declared_; }
 
+    /// What a kernel would take to read the operands, to compute, and to write `results`.
+    double ownWork(double arithmetic, const Types& results) const {
+        Types tensors = concatenated(operands_, results);
+        if (scatters_ && !results.empty()) { // It would leave the data in place.
+            tensors = operands_;
+            if (const auto data = std::ranges::find(tensors, results.front());
+                data != tensors.end()) {
+                tensors.erase(data);
+            }
+        }
+        double traffic = 1;
+        for (const Type& type : tensors) {
+            traffic += elementsOf(type.shape) * (holdsReals(type) ? kPerFloat : kPerInteger);
+        }
+        return traffic +
+               (isFourier_ ? std::min(arithmetic, traffic * kMostFourierWork) : arithmetic);
+    }
+
+    Estimate of(const Node& node, const Graph& graph) const {
+        if (const auto* loop = node.op.as<WhileOp>()) {
+            return of(*loop->body) * kIterations;
+        }
+        if (const auto* branch = node.op.as<IfOp>()) {
+            return of(*branch, graph);
+        }
+        const double work = workOf(node, graph);
+        const double time = checkers::rateOf(node, graph, target_) * work;
+        if (const auto* test = node.op.as<CompareOp>();
+            test && !sorts_ && holdsReals(graph.type(test->lhs))) {
+            return {time, time, work * kPerDecision};
+        }
+        const bool isArithmetic =
+            node.op.is<TopKOp>()
+                ? sorts_
+                : (time > 0 && node.op.traits().movedOperands == 0 && !node.op.is<CastOp>() &&
+                   !node.op.is<SelectOp>() && holdsReals(node.types.front()));
+        return {time, time, isArithmetic ? time : 0};
+    }
+
+private:
     double elementsOf(const Shape& shape) const {
         double count = 1;
         for (const Dim& size : shape) {
@@ -70,33 +132,6 @@ public:
         return count;
     }
 
-    double largestOperand() const {
-        double largest = 1;
-        for (const Type& type : operands_) {
-            largest = std::max(largest, elementsOf(type.shape));
-        }
-        return largest;
-    }
-
-    Estimate of(const Node& node, const Graph& graph) const {
-        if (const auto* loop = node.op.as<WhileOp>()) {
-            const Estimate body = of(*loop->body);
-            return {body.total * kIterations, body.arithmetic * kIterations};
-        }
-        if (const auto* branch = node.op.as<IfOp>()) {
-            return of(*branch, graph);
-        }
-        const double time = checkers::rateOf(node, graph, target_) * workOf(node, graph);
-        const bool isArithmetic =
-            node.op.is<TopKOp>()
-                ? sorts_
-                : (time > 0 && node.op.traits().movedOperands == 0 && !node.op.is<CastOp>() &&
-                   !node.op.is<SelectOp>() &&
-                   (isFloat(node.types.front().dtype) || node.types.front().quantization));
-        return {time, isArithmetic ? time : 0};
-    }
-
-private:
     double valueOf(const Dim& size) const {
         Symbols values = symbolsIn(size);
         for (auto& [name, symbol] : values) {
@@ -126,18 +161,21 @@ private:
         }
         const double data = elementsOf(graph.type(op.operands().front()).shape);
         if (const auto* top = op.as<TopKOp>()) {
-            return data + (results * kPerSortStep * std::log2(valueOf(top->count) + 1));
+            return data + (results * kPerDecision * std::log2(valueOf(top->count) + 1));
         }
+        // The products for each result depend on no dynamic size but the one that is summed over.
+        const Shape& summed = graph.type(op.operands().front()).shape;
+        const double length = summed.empty() ? 1 : std::max(valueOf(summed.back()), 1.0);
         const double products =
-            checkers::multiplyAddsOf(node, graph, static_cast<double>(nominalSize_));
-        return std::max({results, data, products});
+            checkers::multiplyAddsOf(node, graph, length) /
+            std::max(checkers::nominalElements(node.types.front(), length), 1.0);
+        return std::max(results * std::max(products, 1.0), data);
     }
 
     Estimate of(const Graph& region) const {
         Estimate sum;
         for (const Node& node : region.nodes) {
-            const Estimate part = of(node, region);
-            sum = {sum.total + part.total, sum.arithmetic + part.arithmetic};
+            sum = sum + of(node, region);
         }
         return sum;
     }
@@ -147,13 +185,19 @@ private:
         if (const auto condition = graph.contents(op.condition)) {
             return of(valueOf(condition->front()) != 0 ? *op.thenBranch : *op.elseBranch);
         }
-        return std::ranges::max(of(*op.thenBranch), of(*op.elseBranch), {}, &Estimate::total);
+        const Estimate first = of(*op.thenBranch);
+        const Estimate second = of(*op.elseBranch);
+        Estimate slower = std::ranges::max(first, second, {}, &Estimate::total);
+        slower.least = std::min(first.least, second.least);
+        return slower;
     }
 
     const checkers::Target& target_;
     Types operands_;
     bool sorts_ = false; ///< Whether sorting is the operator's own work.
-    Symbols given_;      ///< Those of the operands.
+    bool scatters_ = false;
+    bool isFourier_ = false;
+    Symbols given_; ///< Those of the operands.
     Symbols declared_;
     std::int64_t nominalSize_ = 1;
 };
@@ -173,21 +217,24 @@ void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
                   const std::vector<bool>& isResult, const PassContext& context) {
     const Estimator estimator(graph, nodes, context.target);
     Estimate sum;
-    double largest = estimator.largestOperand();
+    Types results;
     for (const NodeId id : nodes) {
-        const Estimate part = estimator.of(graph.node(id), graph);
-        sum = {sum.total + part.total, sum.arithmetic + part.arithmetic};
+        sum = sum + estimator.of(graph.node(id), graph);
         if (isResult[id]) {
-            largest = std::max(largest, estimator.elementsOf(graph.node(id).types.front().shape));
+            results.push_back(graph.node(id).types.front());
         }
     }
-    const double ratio = sum.total / (sum.arithmetic + largest);
+    const double ratio = sum.total / estimator.ownWork(sum.arithmetic, results);
     if (sum.total < kNoticeable || ratio < kSlowRatio) {
         return;
     }
     std::string message = fmt::format("{} has no kernel for this, and its formula may take {:.0f} "
                                       "ms, {:.0f} times the operator's own work",
                                       context.target.name, sum.total / kPerMillisecond, ratio);
+    if (sum.least < sum.total / 2) {
+        message += fmt::format(" ({:.0f} ms where the data allows a shortcut)",
+                               std::ceil(sum.least / kPerMillisecond));
+    }
     std::vector<std::string> names;
     for (const auto& [name, symbol] : estimator.dynamicSizes()) {
         if (!name.starts_with('_')) {
@@ -196,7 +243,7 @@ void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
     }
     if (!names.empty()) {
         message +=
-            fmt::format(", if dynamic sizes are {}; static ones ({}) allow a shorter formula",
+            fmt::format(", if dynamic sizes are {}; static ones ({}) may allow a shorter formula",
                         estimator.nominalSize(), fmt::join(names, " "));
     }
     context.diagnostics.add(Reason::SlowOperator, std::move(message),

@@ -46,7 +46,8 @@ Expr knownSources(const Expr& indices, Ints unwritten, std::int64_t offset) {
     return indices.builder().integers(DType::I32, unwritten);
 }
 
-/// Where each row comes from, among the rows of the data followed by those of the updates.
+} // namespace
+
 Expr replacementSources(const Expr& indices, const Dim& rows) {
     if (isKnown(indices, rows)) {
         return knownSources(indices, range(0, rows.value()), rows.value());
@@ -59,8 +60,6 @@ Expr replacementSources(const Expr& indices, const Dim& rows) {
     const Expr offsets = concat({b.integers(DType::I32, {0}), order + rows - keys}, 0);
     return iota(b, DType::I32, rows) + spreadOverRows(keys, offsets, rows);
 }
-
-} // namespace
 
 Expr lastWriters(const Expr& indices, const Dim& rows) {
     if (isKnown(indices, rows)) {

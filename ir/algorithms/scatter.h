@@ -15,6 +15,9 @@ Expr scatterRows(const Expr& data, const Expr& indices, const Expr& updates,
 /// As scatterRows without a reduction, for the slices along any axis.
 Expr replaceSlices(const Expr& data, const Expr& indices, const Expr& updates, int axis);
 
+/// Where each of `rows` rows comes from, among the data's rows followed by those that replace them.
+Expr replacementSources(const Expr& indices, const Dim& rows);
+
 /// Combines the rows of `x` that have the same number in `segments`, for each number below `count`.
 Expr reduceSegments(BinaryKind kind, const Expr& x, const Expr& segments, const Dim& count);
 

@@ -52,13 +52,22 @@ Expr scatterBySelecting(Expr x, const Expr& indices, const Expr& updates, int ax
     return x;
 }
 
+/// Indices that vary only along `axis`, as a vector of positions there.
+Expr lineOf(const Expr& x, const Expr& indices, int axis) {
+    return wrapIndices(flatten(cast(indices, DType::I32)), x.dim(axis));
+}
+
+/// Whether each index replaces all that `x` has at one position along the scattered axis.
+bool replacesSlices(const Expr& x, const Ints& repeated, Reduction reduction) {
+    return !reduction && std::ssize(repeated) == x.rank() - 1;
+}
+
 /// ScatterElements whose indices have size 1 on the `repeated` axes, and stand for all positions
 /// there. Each index then writes a whole row.
 Expr scatterSlices(const Expr& x, const Expr& indices, const Expr& updates, int axis,
                    const Ints& repeated, Reduction reduction) {
-    if (!reduction && std::ssize(repeated) == x.rank() - 1) {
-        const Expr line = wrapIndices(flatten(cast(indices, DType::I32)), x.dim(axis));
-        return replaceSlices(x, line, updates, axis);
+    if (replacesSlices(x, repeated, reduction)) {
+        return replaceSlices(x, lineOf(x, indices, axis), updates, axis);
     }
     Permutation order{range(0, x.rank())};
     std::ranges::stable_partition(
@@ -135,9 +144,17 @@ Results importScatterElements(OnnxNode& node) {
     const Expr narrow = cast(indices, DType::I32);
     const Expr first =
         node.builder().add(SliceOp{narrow, Dims(x.rank(), 0), shape, Ints(x.rank(), 1)});
-    return buildIf(
-        areAllEqual(narrow, first), [&] { return scatter(first, repeated); },
-        [&] { return scatter(narrow, {}); });
+    const Expr repeats = areAllEqual(narrow, first);
+    const auto byElements = [&] { return scatter(narrow, {}); };
+    if (!replacesSlices(x, repeated, reduction)) {
+        return buildIf(repeats, [&] { return scatter(first, repeated); }, byElements);
+    }
+    // What passes through a branch is copied, so the branches only say which slices go where.
+    const Dim& rows = x.dim(axis);
+    const Exprs plan = buildIf(
+        repeats, [&] { return Exprs{updates, replacementSources(lineOf(x, first, axis), rows)}; },
+        [&] { return Exprs{byElements().front(), iota(x.builder(), DType::I32, rows) + rows}; });
+    return gather(concat({x, plan[0]}, axis), plan[1], axis);
 }
 
 Results importScatterND(OnnxNode& node) {

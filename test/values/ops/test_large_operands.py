@@ -201,3 +201,56 @@ def test_slow_operator_warning(tmp_path, target, size, warns):
     conversion = convert(model, tmp_path, target, ["--strict"])
     assert conversion.codes("warnings") == ["slow-operator"] * warns
     assert ("--dim n=" in str(conversion.report["warnings"])) == (size == "n")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node", "flags", "words"),
+    [
+        (
+            "float[200000, 64] x, int64[n, 1] i, float[n, 64] u",
+            "ScatterND(x, i, u)",
+            [],
+            "--dim n=",
+        ),
+        (
+            "float[9000, 64] x, int64[9000, 64] i, float[9000, 64] u",
+            "ScatterElements(x, i, u)",
+            [],
+            "where the data allows a shortcut",
+        ),
+        ("float[1, n, 1] x", "DFT(x)", ["--unroll"], "--dim n="),
+        ("float[1, n, 1] x", "DFT(x)", [], None),
+        (
+            "float[12, 384, 512] x, int64[12, 384, 384] i",
+            "GatherElements<axis = 2>(x, i)",
+            [],
+            None,
+        ),
+    ],
+)
+def test_only_slow_formulas_warn(tmp_path, inputs, node, flags, words):
+    model = text_model(f"g ({inputs}) => (y) {{ y = {node} }}")
+    warnings = convert(model, tmp_path, "onert", flags).report["warnings"]
+    assert [words in warning["message"] for warning in warnings] == [True] * bool(words)
+
+
+def test_a_tree_is_not_slow(tmp_path):
+    nodes = np.arange(15)
+    model, _ = single_op(
+        "TreeEnsembleRegressor",
+        dynamic(np.zeros((1, 4), np.float32), "n", 4),
+        domain="ai.onnx.ml",
+        n_targets=1,
+        nodes_treeids=np.repeat(range(20), 15),
+        nodes_nodeids=np.tile(nodes, 20),
+        nodes_featureids=np.arange(300) % 4,
+        nodes_values=np.arange(300.0),
+        nodes_modes=(["BRANCH_LEQ"] * 7 + ["LEAF"] * 8) * 20,
+        nodes_truenodeids=np.tile((2 * nodes + 1) * (nodes < 7), 20),
+        nodes_falsenodeids=np.tile((2 * nodes + 2) * (nodes < 7), 20),
+        target_treeids=np.repeat(range(20), 8),
+        target_nodeids=np.tile(nodes[7:], 20),
+        target_ids=[0] * 160,
+        target_weights=np.arange(160.0),
+    )
+    assert convert(model, tmp_path).codes("warnings") == []

@@ -76,8 +76,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {WeightRange, Refusal, "weight-range", "Convert without --weights."},
     {KernelLimit, Refusal, "kernel-limit", "Split the operator in the source model."},
     {FloatOperator, Refusal, "float-operator",
-     "Quantise the operator's operands and result in the source model, or convert without "
-     "--full-integer."},
+     "Leave out --full-integer, or replace the operator in the source model. A model that is all "
+     "in floats needs 'circlet quantize'."},
     {NeedsNarrowing, Refusal, "narrowed-type",
      "Compute this part in float32 or int32 in the source model."},
     {NeedsFixedDraws, Refusal, "seeded-random",

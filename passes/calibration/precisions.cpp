@@ -16,6 +16,16 @@ namespace {
 /// A part that is so much smaller than another loses half of its 8 bits to their common scale.
 constexpr double kMaxJoinedRatio = 16;
 
+bool hasLayer(const Region& region) {
+    bool found = false;
+    forEachGraph(*region, [&](const Graph& graph) {
+        found = found || std::ranges::any_of(graph.nodes, [](const Node& node) {
+                    return node.op.quantizationTrait().kind == QuantizationTrait::Accumulates;
+                });
+    });
+    return found;
+}
+
 class PrecisionChooser {
 public:
     PrecisionChooser(const Activations& activations, const PassContext& context)
@@ -45,12 +55,10 @@ public:
             }
             precisions_[id] = DType::F32;
             floats.push_back(id);
-            context_.diagnostics.add(
-                Reason::FloatIsland,
-                fmt::format("it runs in f32 on {}: {}", context_.target.name, why),
-                graph_.node(id).origin);
+            warnOfFloats(id, why);
         }
         if (!context_.options.fullInteger) {
+            warnOfRegions();
             keepInFloats(floats, isForDevice() ? Extent::Formula : Extent::UpToProducts);
         }
         settleFollowers();
@@ -63,6 +71,21 @@ private:
 
     /// An accelerator should get every op that it can take.
     bool isForDevice() const { return context_.options.fullInteger || context_.placement; }
+
+    void warnOfFloats(NodeId id, std::string_view why) const {
+        context_.diagnostics.add(Reason::FloatIsland,
+                                 fmt::format("it runs in f32 on {}: {}", context_.target.name, why),
+                                 graph_.node(id).origin);
+    }
+
+    void warnOfRegions() const {
+        for (NodeId id = 0; id < graph_.size(); ++id) {
+            if (std::ranges::any_of(graph_.node(id).op.regions(), hasLayer)) {
+                warnOfFloats(id, "layers in a branch or a loop are not quantised; --unroll removes "
+                                 "a loop of static length");
+            }
+        }
+    }
 
     bool computes(NodeId id) const {
         return activations_.contains({id, 0}) && !graph_.node(id).op.is<InputOp>();

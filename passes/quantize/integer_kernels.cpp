@@ -28,6 +28,8 @@ using Trait = QuantizationTrait;
 constexpr double kMaxExtraError = 0.75;
 /// Likewise for rounding a constant that the model has left in floats, before a kernel's own error.
 constexpr double kMaxConstantError = 0.5;
+/// In steps of the sum.
+constexpr double kNegligibleTerm = 0x1p-10;
 /// A function's table has an entry for each byte. Between them it is off by up to so many steps.
 constexpr double kInterpolationError = 4;
 
@@ -45,6 +47,13 @@ bool isFineEnough(const QuantizedType& first, const QuantizedType& wanted, const
 double magnitudeOf(const Expr& constant) {
     const RealRange range = extremesOf(constant);
     return std::max(-range.lo, range.hi);
+}
+
+/// Whether the op's constant may as well be 0, such as the epsilon of a normalisation.
+bool isNegligible(const Expr& constant, const Op& op, const QuantizedType& result) {
+    const auto* sum = op.as<BinaryOp>();
+    const bool isTerm = sum && (sum->is(BinaryKind::Add) || sum->is(BinaryKind::Sub));
+    return magnitudeOf(constant) <= (isTerm ? kNegligibleTerm * result.scale : 0);
 }
 
 /// Searches the float ops before one Quantize for their integer kernels.
@@ -330,8 +339,8 @@ private:
             }
         }
         if (std::isfinite(magnitudeOf(reals))) {
-            // Any scale holds zeros, but kernels take only one near the others.
-            const auto type = magnitudeOf(reals) == 0
+            // Its own scale would then lie further from the others than kernels take.
+            const auto type = isNegligible(reals, x.op(), wanted)
                                   ? *wanted.restatedAs(scheme.activation)
                                   : QuantizedType::covering(extremesOf(reals), scheme);
             if (changeOf(x, data, roundedConstant(reals, type)) <=

@@ -362,3 +362,13 @@ def test_dequantized_constant_as_an_output(rng):
             y = Sub(w, x)
         }"""
     check_text(rng, graph)
+
+
+@pytest.mark.parametrize("dtype", BYTES)
+def test_arg_reductions_search_the_integers(rng, dtype):
+    """Coarse values tie, and the first of them counts."""
+    net = Network(rng, dtype)
+    x = net.rounded(net.fed(np.round(2 * random_array(rng, (2, 5, 70)))))
+    searches = [net.op(op, x, axis=axis) for op in ("ArgMax", "ArgMin") for axis in (1, 2)]
+    for conversion in net.check(searches).values():
+        assert "DEQUANTIZE" not in conversion.ops

@@ -248,6 +248,17 @@ def test_tiny_scores_are_told_apart(tmp_path):
     assert result.outputs[0].sqnr > 20
 
 
+def test_layers_in_a_loop_need_unrolling(tmp_path):
+    net, rng = Net(), np.random.default_rng(0)
+    y = net.op("LSTM", "x", net.weights(1, 32, 6), net.weights(1, 32, 8), hidden_size=8)
+    steps = rng.standard_normal((24, 3, 1, 6), np.float32)
+    model = net.model(y, x=steps[0])
+    [warning] = quantize(model, tmp_path, data=steps).warnings
+    assert warning.code == "float-island" and "--unroll" in warning.message
+    unrolled = quantize(model, tmp_path, data=steps, unroll=True, full_integer=True)
+    assert unrolled.outputs[0].sqnr > 22
+
+
 def detector():
     net = Net()
     x = net.op("Relu", net.conv("x", 3, 8, 3))
@@ -300,6 +311,14 @@ def test_min_sqnr_lifts_the_fewest_layers(full_integer, precision, tmp_path):
         ("reader", precision),
     }
     assert result.outputs[0].sqnr >= 15 and (full_integer or sqnr_of(model, result) > 25)
+
+
+def test_min_sqnr_leaves_what_the_device_has_only_in_8_bits(tmp_path):
+    model = with_a_fragile_layer()
+    model.graph.node.append(onnx.helper.make_node("ReduceMin", ["last"], ["peak"], "peak"))
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info("peak"))
+    result = quantize(model, tmp_path, min_sqnr=15, full_integer=True, profile="micro")
+    assert {layer.node for layer in result.lifted} == {"loud", "reader"}
 
 
 def test_a_goal_that_nothing_reaches(tmp_path):
@@ -408,6 +427,13 @@ def test_a_calibration_for_something_else_is_refused(saved, tmp_path):
 def test_bad_usage(options, words, tmp_path):
     with pytest.raises(circlet.InvalidError, match=words):
         quantize(mobile_net(), tmp_path, **options)
+
+
+def test_a_report_does_not_replace_the_model(tmp_path):
+    with pytest.raises(circlet.InvalidError, match="another use"):
+        circlet.quantize(
+            save(mobile_net(), tmp_path), data=images(2), report=tmp_path / "model.circle"
+        )
 
 
 def test_verify_leaves_a_calibrated_file_to_quantize(saved):

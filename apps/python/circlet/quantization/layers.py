@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..errors import RefusedError
 from .accuracy import Error, decibels, least_sqnr, measure
 from .calibrate import Case, Findings
 from .calibration import FLOAT, Calibration
@@ -32,6 +33,10 @@ class Lift:
     stage: Stage
     precision: str
     float_weights: bool = False
+
+
+#: Converts and runs the model with some lifts, and gives the SQNR of its worst output.
+Trial = Callable[[Sequence[Lift]], float]
 
 
 def stages_of(probe: Probe, calibration: Calibration) -> list[Stage]:
@@ -122,12 +127,32 @@ def by_suspicion(stages: Sequence[Stage], probe: Probe, noise: Mapping[str, floa
     return list(dict.fromkeys(itertools.chain(*zip(by_factor, by_amount, strict=True))))
 
 
-def fewest_lifts(
-    candidates: Sequence[Lift], reaches: Callable[[Sequence[Lift]], bool]
-) -> list[Lift] | None:
-    """The shortest start of `candidates` that reaches the goal, less those it can do without."""
-    if not candidates or not reaches(candidates):
-        return None
+def allowed_lifts(candidates: Sequence[Lift], sqnr_with: Trial) -> tuple[Sequence[Lift], float]:
+    """Leaves out those to a type that the device refuses. Gives the SQNR with all the others."""
+    try:
+        return candidates, sqnr_with(candidates)
+    except RefusedError as refusal:
+        refused = {node for each in refusal.blockers for node in (each.node, *each.nodes)}
+        others = [
+            lift
+            for lift in candidates
+            if lift.precision == FLOAT or refused.isdisjoint(a.node for a in lift.stage.activations)
+        ]
+        if len(others) == len(candidates):
+            raise
+    return allowed_lifts(others, sqnr_with)
+
+
+def fewest_lifts(candidates: Sequence[Lift], sqnr_with: Trial, goal: float) -> list[Lift]:
+    """The shortest start of `candidates` that reaches the goal, less those it can do without.
+    All of them together must reach it."""
+
+    def reaches(lifts: Sequence[Lift]) -> bool:
+        try:
+            return sqnr_with(lifts) >= goal
+        except RefusedError:
+            return False
+
     count = bisect.bisect_left(
         range(len(candidates)), True, lo=1, key=lambda count: reaches(candidates[:count])
     )

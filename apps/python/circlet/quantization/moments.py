@@ -12,6 +12,8 @@ from .probe import Layer
 _STRETCH = 1152
 # So many of a sample's pixels or tokens are drawn: more, the longer the rows are.
 _LEAST_ROWS, _MOST_ROWS = 32, 256
+# The squares of greater values would overflow their sums.
+_GREATEST = 1e15
 
 
 class Moments:
@@ -34,7 +36,7 @@ class Moments:
         self.count = 0
 
     def add(self, values: Array) -> None:
-        if values.size and np.isfinite(rows := self._rows(values)).all():
+        if values.size and (np.abs(rows := self._rows(values)) < _GREATEST).all():
             self._pending.append(rows)
             self.count += len(rows)
         if sum(map(len, self._pending)) >= _MOST_ROWS:

@@ -51,7 +51,7 @@ def quantize_file(
     path: Path, output: Path | None, flags: Flags, settings: Settings
 ) -> Quantization:
     _check_usage(flags, settings)
-    _check_destinations(path, output, settings)
+    _check_destinations(path, output, flags, settings)
     with tempfile.TemporaryDirectory(prefix="circlet-") as scratch:
         model, progress = Model(path, flags, Path(scratch)), Progress(settings.progress)
         wanted = {"activations": [_DTYPES[settings.activations]]} if settings.activations else {}
@@ -68,6 +68,9 @@ def quantize_file(
         def accuracy(trial: Calibration) -> tuple[Accuracy, ...]:
             return _accuracy(model, target, trial, cases)
 
+        def sqnr_with(lifts: Sequence[Lift]) -> float:
+            return least_sqnr(accuracy(layers.lifted(findings.calibration, lifts)))
+
         outputs = accuracy(calibration)
         inspector = Inspector(model, findings, cases)
         probe, noise = inspector.trace(calibration)
@@ -83,15 +86,11 @@ def quantize_file(
 
         lifts: list[Lift] = []
         if must_lift:
-            candidates = _candidates(ranked, flags, prepared)
-            found = layers.fewest_lifts(
-                candidates,
-                lambda some: least_sqnr(accuracy(layers.lifted(calibration, some))) >= goal,
-            )
-            if found is None:
-                best = least_sqnr(accuracy(layers.lifted(calibration, candidates)))
+            candidates, best = layers.allowed_lifts(_candidates(ranked, flags, prepared), sqnr_with)
+            if best < goal:
                 raise _missed(goal, best, bool(candidates), flags)
-            lifts, calibration = found, layers.lifted(calibration, found)
+            lifts = layers.fewest_lifts(candidates, sqnr_with, goal)
+            calibration = layers.lifted(calibration, lifts)
             outputs = accuracy(calibration)
             probe, noise = inspector.trace(calibration)
 
@@ -155,16 +154,18 @@ def _check_usage(flags: Flags, settings: Settings) -> None:
         )
 
 
-def _check_destinations(model: Path, output: Path | None, settings: Settings) -> None:
+def _check_destinations(model: Path, output: Path | None, flags: Flags, settings: Settings) -> None:
     """Before the work, which may take minutes."""
     data = settings.data if isinstance(settings.data, list | tuple) else [settings.data]
     taken = {Path(p).resolve() for p in (model, *data) if isinstance(p, str | os.PathLike)}
+    if output is None and model.name:
+        taken |= {model.with_suffix(suffix).resolve() for suffix in (".circle", ".tflite")}
     for path in filter(None, (output, settings.report, settings.save_calibration)):
         if path.resolve() in taken:
             raise _unwritable(path, "the command has another use for that file")
         if not path.absolute().parent.is_dir():
             raise _unwritable(path, "its folder does not exist")
-        if path.is_dir() and path is not output:
+        if path.is_dir() and not (path is output and "package" in flags):
             raise _unwritable(path, "it is a folder")
         taken.add(path.resolve())
 
@@ -230,7 +231,7 @@ def _candidates(ranked: Sequence[Stage], flags: Flags, prepared: Probe) -> list[
 
 
 def _missed(goal: float, best: float, has_lifted: bool, flags: Flags) -> RefusedError:
-    state = "every layer lifted" if has_lifted else "no wider type to lift a layer to"
+    state = "all that can be lifted" if has_lifted else "no wider type to lift a layer to"
     message = f"with {state}, the SQNR is {best:.1f} dB, not {goal:g}"
     other = "leave out --full-integer" if "full-integer" in flags else "convert the float model"
     return RefusedError([Diagnostic("accuracy-goal", message, f"Ask for less, or {other}.")])

@@ -21,6 +21,10 @@ bool isAlways(const std::optional<Expr>& condition, bool value) {
     return condition ? condition->uniformValue() == static_cast<double>(value) : value;
 }
 
+bool runsAtLeastOnce(const Loop& loop) {
+    return isAlways(loop.starts, true) && (!loop.count || provablyLess(0, *loop.count));
+}
+
 std::vector<RowType> rowTypesOf(const Iteration& iteration, const GraphImporter& b,
                                 int firstInnerSymbol) {
     std::vector<RowType> types;
@@ -128,8 +132,7 @@ private:
     RowLoop withoutRows() {
         RowLoop plain{
             .count = isCounted_ ? loop_.count : std::nullopt,
-            .runsAtLeastOnce =
-                isAlways(loop_.starts, true) && (!loop_.count || provablyLess(0, *loop_.count)),
+            .runsAtLeastOnce = runsAtLeastOnce(loop_),
             .stripMines = false,
             .initial = flatten(initial_),
             .scanned = loop_.scanned,
@@ -198,6 +201,29 @@ LoopResults buildWhileLoop(OnnxNode& node, const Loop& loop) {
     }
 }
 
+/// Puts the first iteration before the loop if that changes a rank, as it does for a sum of tensors
+/// that starts as a scalar.
+LoopResults buildPeelingIfNeeded(OnnxNode& node, const Loop& loop) {
+    try {
+        return buildWhileLoop(node, loop);
+    } catch (const Error& error) {
+        if (error.reason() != Reason::UnknownRank || loop.collectsRows || !runsAtLeastOnce(loop)) {
+            throw;
+        }
+    }
+    node.importer().changingSizes()[&node.proto()].clear();
+    const Iteration first = loop.iterate(node.builder().size(DType::I32, 0), loop.initial);
+    const Loop rest{
+        .count = loop.count ? std::optional(*loop.count - 1) : std::nullopt,
+        .starts = first.goesOn,
+        .initial = first.carried,
+        .collectsRows = false,
+        .body = [&](const Expr& index, const Data& carried,
+                    const Exprs& /*rows*/) { return loop.iterate(index + 1, carried); },
+    };
+    return buildWhileLoop(node, rest);
+}
+
 } // namespace
 
 Iteration Loop::iterate(const Expr& index, const Data& carried) const {
@@ -217,7 +243,7 @@ LoopResults buildLoop(OnnxNode& node, const Loop& loop) {
         }
     }
     try {
-        return neverRuns ? skip(node.importer(), loop) : buildWhileLoop(node, loop);
+        return neverRuns ? skip(node.importer(), loop) : buildPeelingIfNeeded(node, loop);
     } catch (const EmptySequence&) {
         // The body cannot run even once, which is valid if the loop never starts.
         if (node.outputCount() > std::ssize(loop.initial)) {

@@ -189,7 +189,8 @@ Importers controlFlowImporters() {
     return {
         limited({"If", 1, importIf},
                 "Where the branches' ranks differ, later operators must fix the rank."),
-        limited({"Loop", 1, importLoop}, "A carried tensor keeps its rank."),
+        limited({"Loop", 1, importLoop},
+                "Only a first iteration that always runs may change a carried tensor's rank."),
         {"Scan", 8, importBatchedScan},
         {"Scan", 9, importScan},
     };

@@ -16,20 +16,56 @@ const std::string& nameOfInput(const Graph& graph, NodeId input) {
     return graph.producer<InputOp>({input})->name;
 }
 
-/// The cache that `output` extends, if it is an input with something appended.
-std::optional<Cache> cacheBehind(Value output, const Graph& graph) {
+/// The cache that `value` extends, if it is an input with something appended.
+std::optional<Cache> cacheExtendedBy(Value value, const Graph& graph) {
     std::optional<Cache> cache;
-    if (const auto* joined = graph.producer<ConcatOp>(output);
+    if (const auto* joined = graph.producer<ConcatOp>(value);
         joined && joined->inputs.size() == 2) {
-        cache = {joined->inputs.front().node, output.node, joined->axis};
-    } else if (const auto* updated = graph.producer<UpdateCacheOp>(output);
+        cache = {joined->inputs.front().node, value.node, joined->axis};
+    } else if (const auto* updated = graph.producer<UpdateCacheOp>(value);
                updated && updated->mode == CacheMode::Append) {
-        cache = {updated->cache.node, output.node, updated->axis};
+        cache = {updated->cache.node, value.node, updated->axis};
     }
-    return cache && cache->input < graph.inputCount() && isFloat(graph.type(output).dtype) &&
+    return cache && cache->input < graph.inputCount() && isFloat(graph.type(value).dtype) &&
                    !graph.type({cache->input}).shape[cache->axis].isStatic()
                ? cache
                : std::nullopt;
+}
+
+/// The cache of which `cut` keeps the latest entries, as PyTorch's does for a sliding window.
+std::optional<Cache> cacheTrimmedBy(const SliceOp& cut, const Graph& graph) {
+    auto cache = cacheExtendedBy(cut.input, graph);
+    if (!cache || !graph.producer<ConcatOp>(cut.input)) {
+        return std::nullopt;
+    }
+    const Shape& whole = graph.type(cut.input).shape;
+    cache->window = cut.size[cache->axis].bounds().hi;
+    const Dim dropped = max(whole[cache->axis] - *cache->window, 0);
+    const bool keepsLatest =
+        cut.begin == withElement(Dims(whole.size()), cache->axis, dropped) &&
+        cut.size == withElement(whole, cache->axis, whole[cache->axis] - dropped) &&
+        cut.step == Ints(whole.size(), 1);
+    return keepsLatest ? cache : std::nullopt;
+}
+
+/// The cache whose old entries `lookup` evicts so that it keeps its size, as GroupQueryAttention
+/// does for a sliding window. That size is the caller's choice, so it may be one that evicts none.
+std::optional<Cache> cacheEvictedBy(const GatherOp& lookup, const Type& result,
+                                    const Graph& graph) {
+    const auto* rows = graph.producer<ReshapeOp>(lookup.input);
+    const auto cache = rows && graph.producer<UpdateCacheOp>(rows->input)
+                           ? cacheExtendedBy(rows->input, graph)
+                           : std::nullopt;
+    return cache && graph.type({cache->input}) == result ? cache : std::nullopt;
+}
+
+std::optional<Cache> cacheBehind(Value output, const Graph& graph) {
+    if (const auto* cut = graph.producer<SliceOp>(output)) {
+        return cacheTrimmedBy(*cut, graph);
+    }
+    const auto* lookup = graph.producer<GatherOp>(output);
+    return lookup ? cacheEvictedBy(*lookup, graph.type(output), graph)
+                  : cacheExtendedBy(output, graph);
 }
 
 /// Visits the nodes that read `source`, and goes on through those for which `visit` says so.
@@ -99,17 +135,16 @@ Uses usesOf(NodeId input, const Graph& graph) {
     return uses;
 }
 
-Value logitsOf(const Graph& graph, const std::vector<Cache>& caches) {
+std::size_t logitsOf(const Graph& graph) {
     auto found = std::ranges::find(graph.outputs, "logits", &Output::name);
     if (found == graph.outputs.end()) {
-        found = std::ranges::find_if(graph.outputs, [&](const Output& output) {
-            return std::ranges::count(caches, output.value.node, &Cache::extended) == 0;
-        });
+        found = std::ranges::find_if(
+            graph.outputs, [&](const Output& output) { return !cacheBehind(output.value, graph); });
     }
     if (found == graph.outputs.end() || graph.type(found->value).rank() < 2) {
         fail(Reason::NoFixedCache, "the model has no output of logits");
     }
-    return found->value;
+    return found - graph.outputs.begin();
 }
 
 /// Tells the tokens, the positions and the mask apart. A name counts only where their uses cannot.
@@ -125,9 +160,10 @@ void findIntegerInputs(const Graph& graph, Decoder& decoder) {
             candidates[id] = isMask ? Uses{} : usesOf(id, graph);
         }
     }
+    const Dim& words = graph.type(graph.outputs[decoder.logits].value).shape.back();
     const auto tokens = std::ranges::max_element(candidates, {}, [&](const auto& candidate) {
         const std::int64_t rows = candidate.second.tableRows;
-        return std::pair(graph.type(decoder.logits).shape.back() == rows, rows);
+        return std::pair(words == rows, rows);
     });
     if (tokens == candidates.end() || tokens->second.tableRows == 0) {
         fail(Reason::NoFixedCache, "no input holds tokens that an embedding looks up");
@@ -154,26 +190,22 @@ void findIntegerInputs(const Graph& graph, Decoder& decoder) {
 
 Decoder findDecoder(const Graph& graph) {
     std::map<NodeId, Cache> byInput;
-    for (const Output& output : graph.outputs) {
-        if (const auto cache = cacheBehind(output.value, graph)) {
+    for (std::size_t position = 0; position < graph.outputs.size(); ++position) {
+        if (auto cache = cacheBehind(graph.outputs[position].value, graph)) {
+            cache->output = position;
             byInput.emplace(cache->input, *cache);
         }
     }
     if (byInput.empty()) {
-        const bool branches =
-            std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.is<IfOp>(); });
         fail(Reason::NoFixedCache,
-             "no output is an input of a dynamic length with new entries appended{}",
-             branches ? "; if an input chooses the branch with the cache, fix it, as by --value "
-                        "use_cache_branch=1"
-                      : "");
+             "no output is an input of a dynamic length with new entries appended");
     }
     Decoder decoder;
     for (auto& [input, cache] : byInput) {
         cache.holdsKeys = holdsKeys(cache, graph);
         decoder.caches.push_back(cache);
     }
-    decoder.logits = logitsOf(graph, decoder.caches);
+    decoder.logits = logitsOf(graph);
     findIntegerInputs(graph, decoder);
     return decoder;
 }

@@ -4,11 +4,14 @@
 
 namespace circlet::passes {
 
-/// The keys or the values of one layer: an input, and an output that is longer by the new tokens.
+/// The keys or the values of one layer: an input, and an output that has the new tokens too.
 struct Cache {
     NodeId input = 0;
-    NodeId extended = 0; ///< The Concat or UpdateCache that gives the output.
-    int axis = 0;        ///< The one that grows.
+    NodeId extended = 0;    ///< The Concat or UpdateCache that appends them.
+    int axis = 0;           ///< The one that grows.
+    std::size_t output = 0; ///< Its position. It may hold only a part of `extended`.
+    /// The model keeps no more than so many of the latest entries.
+    std::optional<std::int64_t> window;
     bool holdsKeys = false;
 };
 
@@ -18,7 +21,7 @@ struct Decoder {
     std::vector<NodeId> positions;
     std::optional<NodeId> mask; ///< Says which tokens, old and new, are not padding.
     std::vector<Cache> caches;  ///< In the order of their inputs.
-    Value logits;
+    std::size_t logits = 0;     ///< The position of that output.
 };
 
 /// Goes by what the graph does with each input. Fails with Reason::NoFixedCache if it is no

@@ -1,7 +1,7 @@
 #include "passes/decoder/fixed_cache.h"
 
 #include "checkers/cost.h"
-#include "ir/analysis/value_range.h"
+#include "ir/algorithms/scan.h"
 #include "ir/build/rebuild.h"
 #include "ir/ops/ops.h"
 #include "ir/support/error.h"
@@ -13,12 +13,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace circlet::passes {
 namespace {
 
 constexpr std::int64_t kDefaultPrefill = 128;
 constexpr std::string_view kLogits = "logits";
+constexpr std::string_view kCachePrefix = "kv_cache_";
 
 StepSizes stepSizesOf(const Graph& graph, const Decoder& decoder, std::int64_t capacity) {
     const Dim& declared = graph.type({decoder.tokens}).shape.back();
@@ -28,8 +30,14 @@ StepSizes stepSizesOf(const Graph& graph, const Decoder& decoder, std::int64_t c
     return {symbolFor({"@past", "past", {0, capacity}}), fresh, capacity};
 }
 
-/// The graph for one sequence, with all of its sizes in terms of the step's two.
-Graph inStepSizes(const Graph& graph, const Decoder& decoder, const StepSizes& sizes) {
+/// How many entries the model is fed.
+Dim lengthOf(const Cache& cache, const StepSizes& sizes) {
+    return cache.window ? sizes.simplified(min(sizes.past, *cache.window)) : sizes.past;
+}
+
+/// The graph for one sequence, with all of its sizes in terms of the step's two. It gives each
+/// cache untrimmed.
+Graph inStepSizes(Graph graph, const Decoder& decoder, const StepSizes& sizes) {
     Symbols values;
     const auto assign = [&](NodeId input, int axis, const Dim& value) {
         const Shape& shape = graph.type({input}).shape;
@@ -39,7 +47,8 @@ Graph inStepSizes(const Graph& graph, const Decoder& decoder, const StepSizes& s
         }
     };
     for (const Cache& cache : decoder.caches) {
-        assign(cache.input, cache.axis, sizes.past);
+        assign(cache.input, cache.axis, lengthOf(cache, sizes));
+        graph.outputs[cache.output].value = {cache.extended};
     }
     for (const NodeId input : concatenated({decoder.tokens}, decoder.positions)) {
         assign(input, -1, sizes.fresh);
@@ -78,34 +87,53 @@ Expr forLastToken(const Expr& x, int depth = 0) {
         [&](Value operand) -> Value { return forLastToken(b[operand], depth + 1); }));
 }
 
-/// A lookup whose indices follow from the position alone must have a row for each position.
-void requireLongTables(const Graph& graph, const Decoder& decoder, const StepSizes& sizes) {
-    enum Source : std::uint8_t { Nothing, Position, Data };
-    std::vector<Source> sources(graph.size(), Nothing);
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        const Op& op = graph.node(id).op;
-        if (const auto* known = op.as<ShapeExprOp>()) {
-            const auto grows = [&](const Dim& size) { return sizes.grows(size); };
-            sources[id] = std::ranges::any_of(known->values, grows) ? Position : Nothing;
-        } else if (op.is<InputOp>()) {
-            const bool isPosition =
-                id == decoder.mask || std::ranges::count(decoder.positions, id) > 0;
-            sources[id] = isPosition ? Position : Data;
+/// Whether each table of positions has a row for the last token of a text of `length`. That token's
+/// step is folded, and is invalid otherwise.
+bool tablesReach(std::int64_t length, const Graph& graph, const Decoder& decoder,
+                 const StepSizes& sizes) {
+    const Dim fresh = sizes.fresh.isStatic() ? sizes.fresh : 1;
+    Symbols values{{*sizes.past.symbolName(), max(length - fresh, 0)}};
+    if (const std::string* name = sizes.fresh.symbolName()) {
+        values.emplace(*name, fresh);
+    }
+    const auto fold = [&](NodeId id, const Op& general, Builder& b) -> Exprs {
+        const Op op = general.withDims([&](const Dim& size) { return size.substitute(values); });
+        if (id == decoder.mask || std::ranges::count(decoder.positions, id) > 0) {
+            const Type& type = op.as<InputOp>()->type;
+            const auto value = static_cast<double>(id == decoder.mask ? 1 : length - 1);
+            return {filled(b, type.dtype, type.shape, value)};
         }
-        for (const Value operand : op.operands()) {
-            sources[id] = std::max(sources[id], sources[operand.node]);
+        if (const auto* sums = op.as<CumSumOp>()) {
+            return {cumulativeSum(b[sums->input], sums->axis, {sums->exclusive, sums->reverse})};
         }
         const auto* lookup = op.as<GatherOp>();
-        if (!lookup || !isFloat(graph.type(lookup->input).dtype) ||
-            sources[lookup->indices.node] != Position || sizes.grows(graph.type(lookup->indices))) {
-            continue;
+        if (const Constant* rows = lookup ? b[lookup->indices].constant() : nullptr) {
+            require(rows->size() == 0 || !provablyLessEqual(b[lookup->input].dim(lookup->axis),
+                                                            rows->integerRange().hi),
+                    "the table is too short");
         }
-        const Dim& rows = graph.type(lookup->input).shape[lookup->axis];
-        if (rows.isStatic() && rows.value() < sizes.capacity &&
-            valueRange(graph, lookup->indices).hi >= rows.value()) {
-            fail(Reason::NoFixedCache,
-                 "the model has a table of only {} positions; choose a smaller --cache", rows);
+        return b.addAll(op);
+    };
+    try {
+        rebuild(graph, fold);
+        return true;
+    } catch (const Error& error) {
+        if (error.reason() != Reason::InvalidNode) {
+            throw;
         }
+        return false;
+    }
+}
+
+void requireLongTables(const Graph& graph, const Decoder& decoder, const StepSizes& sizes) {
+    const auto reach = [&](std::int64_t length) {
+        return tablesReach(length, graph, decoder, sizes);
+    };
+    if (!reach(sizes.capacity)) {
+        const auto lengths = std::views::iota(std::int64_t{1}, sizes.capacity);
+        fail(Reason::NoFixedCache,
+             "the model has a table of only {0} positions; give --cache {0} at most",
+             std::ranges::partition_point(lengths, reach) - lengths.begin());
     }
 }
 
@@ -146,7 +174,8 @@ public:
             if (const auto* input = op.as<InputOp>()) {
                 results_.push_back({translateInput(id, *input)});
             } else if (cache != decoder_.caches.end()) {
-                results_.push_back({updated(*cache, op)});
+                update(*cache, op);
+                results_.push_back({latest(*cache, sizes_.fresh)});
             } else {
                 results_.push_back(padder_.translate(id, op));
             }
@@ -172,24 +201,34 @@ private:
             const InputOp& input = *source_.producer<InputOp>({cache.input});
             const Type type =
                 input.type.withShape(withElement(input.type.shape, cache.axis, sizes_.capacity));
-            if (!type.isStatic() || input.type.shape[cache.axis] != sizes_.past) {
-                fail(Reason::NoFixedCache, "the cache '{}' is {}; fix its other sizes with --dim",
-                     input.name, input.type);
+            if (!type.isStatic() || input.type.shape[cache.axis] != lengthOf(cache, sizes_)) {
+                fail(Reason::NoFixedCache,
+                     "the cache '{}' is {}, and needs static sizes beside its length", input.name,
+                     input.type);
             }
-            const std::string name = fmt::format("kv_cache_{}_{}", cache.holdsKeys ? 'k' : 'v',
-                                                 counts[cache.holdsKeys]++);
-            buffers_.emplace(
-                cache.input,
-                b_.add(InputOp{name, type.withShape(orderOf(cache).apply(type.shape))}));
+            const std::string name = fmt::format(
+                "{}{}_{}", kCachePrefix, cache.holdsKeys ? 'k' : 'v', counts[cache.holdsKeys]++);
+            const Type held = type.withShape(orderOf(cache).apply(type.shape));
+            buffers_.emplace(cache.input, Output{name, b_.add(InputOp{name, held})});
         }
+    }
+
+    /// The entries that the model is fed, and `added` more.
+    Expr latest(const Cache& cache, const Dim& added) {
+        const Expr all = transpose(b_[buffers_.at(cache.input).value], orderOf(cache));
+        const Dim length = lengthOf(cache, sizes_);
+        const Dim first = length == sizes_.past ? 0 : max(sizes_.past - *cache.window, 0);
+        return padder_.sliceOf({.input = all,
+                                .begin = withElement(Dims(all.rank()), cache.axis, first),
+                                .size = withElement(all.shape(), cache.axis, length + added),
+                                .step = Ints(all.rank(), 1)});
     }
 
     Expr translateInput(NodeId id, const InputOp& input) {
         const auto& [dtype, shape, quantization] = input.type;
         if (const auto cache = std::ranges::find(decoder_.caches, id, &Cache::input);
             cache != decoder_.caches.end()) {
-            return slice(transpose(buffers_.at(id), orderOf(*cache)), cache->axis, 0,
-                         sizes_.padded(sizes_.past));
+            return latest(*cache, 0);
         }
         if (id == decoder_.tokens && shape == tokens_.shape()) {
             return cast(tokens_, dtype);
@@ -203,17 +242,18 @@ private:
         if (id == decoder_.tokens || !input.type.isStatic()) {
             fail(Reason::NoFixedCache,
                  "the input '{}', which is {}, is not one sequence's tokens, positions, mask or "
-                 "cache; fix it "
-                 "with --value, or its sizes with --dim",
+                 "cache, and needs a static shape",
                  input.name, input.type.withShape(asDeclared(shape)));
         }
         return b_.add(input);
     }
 
-    Expr updated(const Cache& cache, const Op& op) {
-        const Expr buffer = buffers_.at(cache.input);
+    void update(const Cache& cache, const Op& op) {
+        Value& current = buffers_.at(cache.input).value;
+        const Expr buffer = b_[current];
         const Expr fresh = b_[op.operands()[1]];
-        if (source_.type({cache.extended}).shape[cache.axis] != sizes_.past + sizes_.fresh) {
+        if (source_.type({cache.extended}).shape[cache.axis] !=
+            lengthOf(cache, sizes_) + sizes_.fresh) {
             fail(Reason::NoFixedCache, "the cache does not grow by one entry for each token");
         }
         const auto* fused = op.as<UpdateCacheOp>();
@@ -223,29 +263,29 @@ private:
                                    fused ? cast(b_[fused->starts], DType::I32) : past_,
                                    b_.integers(DType::I32, Ints(buffer.rank() - axis - 1, 0))},
                                   0);
-        return transpose(b_.add(UpdateSliceOp{buffer, transpose(fresh, order), start}), order);
+        current = b_.add(UpdateSliceOp{buffer, transpose(fresh, order), start});
     }
 
     void addOutputs() {
-        b_.setOrigin(source_.node(decoder_.logits.node).origin);
-        const Expr logits = resultOf(decoder_.logits);
+        const Value allLogits = source_.outputs[decoder_.logits].value;
+        b_.setOrigin(source_.node(allLogits.node).origin);
+        const Expr logits = resultOf(allLogits);
         const Shape rows{1, logits.rank() > 2 ? logits.dim(1) : logits.dim(0), logits.dim(-1)};
         editor_.addOutput(std::string(kLogits), forLastToken(reshape(logits, rows)));
         for (const Cache& cache : decoder_.caches) {
-            editor_.addOutput(buffers_.at(cache.input).producer<InputOp>()->name,
-                              transpose(resultOf({cache.extended}), orderOf(cache)));
+            const auto& [name, updated] = buffers_.at(cache.input);
+            editor_.addOutput(name, updated);
         }
         for (const auto& [name, value] : source_.outputs) {
             // An encoder's cache comes out again as it went in, or as an empty constant.
-            if (value == decoder_.logits || value.node < source_.inputCount() ||
+            if (value == allLogits || value.node < source_.inputCount() ||
                 source_.constant(value) ||
                 std::ranges::count(decoder_.caches, value.node, &Cache::extended) > 0) {
                 continue;
             }
             if (sizes_.grows(source_.type(value))) {
                 b_.setOrigin(source_.node(value.node).origin);
-                fail(Reason::NoFixedCache,
-                     "the output '{}' grows, but is no cache; leave it out with --outputs", name);
+                fail(Reason::NoFixedCache, "the output '{}' grows, but is no cache", name);
             }
             editor_.addOutput(name, resultOf(value));
         }
@@ -261,21 +301,66 @@ private:
     Expr positions_;
     Expr past_;
     Padder padder_;
-    std::map<NodeId, Expr> buffers_; ///< By the input that each replaces.
+    /// By the input that each replaces. The value is the file's input, and later its update.
+    std::map<NodeId, Output> buffers_;
     std::vector<Exprs> results_;
 };
 
-/// `decoder` in a graph that has been rebuilt, which keeps the order of its inputs and outputs.
-Decoder renumbered(Decoder decoder, const Graph& from, const Graph& to) {
-    const auto moved = [&](Value output) {
-        const auto found = std::ranges::find(from.outputs, output, &Output::value);
-        return to.outputs[found - from.outputs.begin()].value;
-    };
-    decoder.logits = moved(decoder.logits);
-    for (Cache& cache : decoder.caches) {
-        cache.extended = moved({cache.extended}).node;
+/// The runtimes move an update that would pass the end of a cache back, over earlier entries. So
+/// the whole step moves back instead: the filling that does not fit goes in front of the tokens,
+/// where the cache keeps what it has.
+class MovedStep {
+public:
+    MovedStep(const Graph& graph, std::int64_t capacity, Builder& b)
+        : count_(graph.type({0}).shape.back()), tokens_(b.add(graph.node(0).op)),
+          first_(slice(b.add(graph.node(1).op), 0, 0, 1)), places_(iota(b, DType::I32, count_)),
+          excess_(maximum(first_ - (capacity - count_), 0)) {}
+
+    Exprs translate(NodeId id, const Op& op, Builder& b) const {
+        if (id <= 1) {
+            return {id == 0 ? gather(tokens_, maximum(places_ - excess_, 0), 1) : positions()};
+        }
+        const auto* write = op.as<UpdateSliceOp>();
+        const auto* cache = write ? b[write->input].producer<InputOp>() : nullptr;
+        if (!cache || !cache->name.starts_with(kCachePrefix)) {
+            return b.addAll(op);
+        }
+        const Expr fresh = b[write->update];
+        const int axis = tokenAxisOf(fresh);
+        const Expr both = concat({gather(b[write->input], positions(), axis), fresh}, axis);
+        const Expr sources = where(less(places_, excess_), places_, places_ + count_);
+        return b.addAll(UpdateSliceOp{write->input, gather(both, sources, axis), write->start});
     }
-    return decoder;
+
+    /// With each token's row where the caller has put the token.
+    Expr restored(const Expr& output) const {
+        const int axis = tokenAxisOf(output);
+        return axis < output.rank() ? gather(output, minimum(places_ + excess_, count_ - 1), axis)
+                                    : output;
+    }
+
+private:
+    Expr positions() const { return first_ - excess_ + places_; }
+
+    int tokenAxisOf(const Expr& x) const {
+        return static_cast<int>(std::ranges::find(x.shape(), count_) - x.shape().begin());
+    }
+
+    Dim count_;
+    Expr tokens_;
+    Expr first_;
+    Expr places_;
+    Expr excess_;
+};
+
+Graph withFillingKeptInside(const Graph& graph, std::int64_t capacity) {
+    std::optional<MovedStep> step;
+    return rebuild(
+        graph,
+        [&](NodeId id, const Op& op, Builder& b) {
+            return (step ? *step : step.emplace(graph, capacity, b)).translate(id, op, b);
+        },
+        [&](const Output&, const Expr& value) { return step.value().restored(value); });
 }
 
 Graph withTokenCount(const Graph& graph, std::int64_t count) {
@@ -297,10 +382,12 @@ Graph fixCache(Graph graph, const PassContext& context) {
     }
     std::optional<CacheFixer> fixer;
     try {
-        const Decoder found = findDecoder(graph);
-        const StepSizes sizes = stepSizesOf(graph, found, context.options.cachePositions);
-        const Graph stepped = inStepSizes(graph, found, sizes);
-        const Decoder decoder = renumbered(found, graph, stepped);
+        Decoder decoder = findDecoder(graph);
+        const StepSizes sizes = stepSizesOf(graph, decoder, context.options.cachePositions);
+        const Graph stepped = inStepSizes(graph, decoder, sizes);
+        for (Cache& cache : decoder.caches) {
+            cache.extended = stepped.outputs[cache.output].value.node;
+        }
         requireLongTables(stepped, decoder, sizes);
         return fixer.emplace(stepped, sizes, decoder, prefersTransposedValues(context.target))
             .run();
@@ -324,6 +411,9 @@ Module decoderEntryPoints(const Graph& graph, const PassOptions& options) {
     // The last token of a prompt goes through `decode`, which saves most of the last layer here.
     Graph cachesOnly = graph;
     std::erase_if(cachesOnly.outputs, [](const Output& output) { return output.name == kLogits; });
+    if (!graph.type({0}).isStatic()) {
+        cachesOnly = withFillingKeptInside(cachesOnly, options.cachePositions);
+    }
     for (const std::int64_t length : lengths) {
         module.entries.push_back(
             {fmt::format("prefill_{}", length), withTokenCount(cachesOnly, length)});

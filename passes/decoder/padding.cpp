@@ -183,7 +183,6 @@ bool Padder::isPaddedWithZeros(Value value, const Dim& size) const {
            isPaddedWithZeros(op.operands().front(), size);
 }
 
-/// A slice that moves as the cache fills becomes a lookup.
 Expr Padder::sliceOf(const SliceOp& op) {
     Expr x = b_[op.input];
     SliceOp rest = op;

@@ -32,6 +32,8 @@ public:
 
     /// `op` is that of node `id`, on padded operands.
     Exprs translate(NodeId id, const Op& op);
+    /// Of a padded tensor. A slice that moves as the cache fills becomes a lookup.
+    Expr sliceOf(const SliceOp& op);
 
 private:
     /// As an i32[1].
@@ -43,7 +45,6 @@ private:
     bool isPaddedWithZeros(Value value, const Dim& size) const;
 
     std::optional<Expr> translateGrowing(const Node& node, const Op& op);
-    Expr sliceOf(const SliceOp& op);
     Expr concatOf(const ConcatOp& op, const Values& parts);
     std::optional<Expr> reductionOf(ReduceOp op, const Shape& shape);
     Expr productOf(MatMulOp op, const MatMulOp& original);

@@ -1,5 +1,6 @@
 """--cache: each step's logits must be those that the model gives for the whole text at once."""
 
+import circlet
 import numpy as np
 import onnx
 import pytest
@@ -84,6 +85,39 @@ g (int64[b, n] input_ids, float[b, 2, past, 8] past_k, float[b, 2, past, 8] past
 }"""
 
 
+# PyTorch's cache for a sliding window keeps the latest entries.
+TRIMMED = """
+g (int64[b, n] input_ids, float[b, keys, 16] past_k, float[b, values, 16] past_v) => (logits, k, v)
+<int64[1] first = {-4}, int64[1] end = {9223372036854775807}, int64[1] one = {1},
+ int64 unit = {1}, int64 zero = {0}, int64 window = {5}, float lowest = {-10000}> {
+    x = Gather(embedding, input_ids)
+    q = MatMul(x, wq)
+    new_k = MatMul(x, wk)
+    new_v = MatMul(x, wv)
+    all_k = Concat<axis = 1>(past_k, new_k)
+    all_v = Concat<axis = 1>(past_v, new_v)
+    k = Slice(all_k, first, end, one)
+    v = Slice(all_v, first, end, one)
+    old_shape = Shape(past_k)
+    new_shape = Shape(all_k)
+    past = Gather(old_shape, unit)
+    total = Gather(new_shape, unit)
+    own = Range(past, total, unit)
+    rows = Unsqueeze(own, one)
+    slots = Range(zero, total, unit)
+    distances = Sub(rows, slots)
+    earlier = GreaterOrEqual(distances, zero)
+    near = Less(distances, window)
+    seen = And(earlier, near)
+    columns = Transpose<perm = [0, 2, 1]>(all_k)
+    products = MatMul(q, columns)
+    scores = Where(seen, products, lowest)
+    weights = Softmax(scores)
+    y = MatMul(weights, all_v)
+    logits = MatMul(y, head)
+}"""
+
+
 def decoder(graph, opset=21):
     model, rng = text_model(graph, opset), np.random.default_rng(0)
     model.graph.initializer.extend(
@@ -136,17 +170,21 @@ def step(tokens, first, count, length=None):
     return [np.pad(tokens[positions], padding)[None].astype(np.int32), np.pad(positions, padding)]
 
 
-def check_steps(model, folder, target, rng, head_size=8, flags=()):
-    """Two texts in one session. The second meets what the first has left in the cache."""
+def check_steps(model, folder, target, rng, head_size=8, flags=(), reference=None):
+    """Several texts in one session, each of which meets what the last has left in the cache."""
     conversion = convert(model, folder, target, ["--cache", CAPACITY, "--prefill", CHUNK, *flags])
     assert conversion.exit_code == 0, conversion.stderr
     steps, expected = [], []
-    for prompt in ([(0, CHUNK), (CHUNK, CHUNK - 1, CHUNK)], []):
+    prompts = [[(0, CHUNK), (CHUNK, CHUNK - 1, CHUNK)], []]
+    if target == "litert":  # The last chunk's filling passes the end of the cache.
+        prompts.append([(0, CHUNK), (CHUNK, CHUNK), (2 * CHUNK, CHUNK), (3 * CHUNK, 1, CHUNK)])
+    for prompt in prompts:
         tokens = rng.integers(1, WORDS, CAPACITY)
         read = sum(part[1] for part in prompt)
         steps += [step(tokens, *part) for part in prompt]
         steps += [step(tokens, position, 1) for position in range(read, CAPACITY)]
-        expected += [None] * len(prompt) + list(whole_text_logits(model, tokens, head_size)[read:])
+        whole = whole_text_logits(reference or model, tokens, head_size)
+        expected += [None] * len(prompt) + list(whole[read:])
     outcome = shared_runner().run(Job(target + DECODER, conversion.path, steps))
     assert outcome.failure is None, outcome.failure
     for result, logits in zip(outcome.results, expected, strict=True):
@@ -179,10 +217,29 @@ def test_a_llama(rng, tmp_path, target, level):
         pytest.param(rotary("local_window_size = 5"), 16, id="sliding-window"),
         pytest.param(decoder(JOINED_MASK), 16, id="joined-mask"),
         pytest.param(decoder(STANDARD, opset=23), 8, id="standard"),
+        pytest.param(decoder(TRIMMED), 16, id="trimmed"),
     ],
 )
 def test_other_exports(rng, tmp_path, target, model, head_size):
     check_steps(model, tmp_path, target, rng, head_size)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_cache_that_evicts(rng, tmp_path, target):
+    model = rotary("local_window_size = 5, sliding_window_cache = 1")
+    check_steps(model, tmp_path, target, rng, 16, reference=rotary("local_window_size = 5"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        decoder(TRIMMED),
+        rotary("local_window_size = 5, sliding_window_cache = 1"),
+    ],
+    ids=["trimmed", "evicting"],
+)
+def test_verify_follows_a_window(model):
+    assert circlet.verify(model, target="litert", cache=CAPACITY, prefill=CHUNK).ok
 
 
 def test_a_prompt_on_onert_gives_its_last_logits(rng, tmp_path):
@@ -197,7 +254,8 @@ def test_a_prompt_on_onert_gives_its_last_logits(rng, tmp_path):
     ("model", "capacity", "message"),
     [
         (text_model("g (float[n] x) => (y) { y = Relu(x) }"), 8, "no output is an input"),
-        (rotary("scale = 0.5"), 17, "only 16 positions"),
+        (rotary("scale = 0.5"), 17, "give --cache 16 at most"),
+        (decoder(JOINED_MASK), 17, "give --cache 16 at most"),
         (
             decoder(
                 JOINED_MASK.replace("Softmax(scores)", "LayerNormalization(scores, gain)").replace(
@@ -217,12 +275,41 @@ def test_a_prompt_on_onert_gives_its_last_logits(rng, tmp_path):
             "'weights' grows",
         ),
     ],
-    ids=["no-cache", "short-table", "mean-over-keys", "growing-output"],
+    ids=["no-cache", "short-table", "table-from-one", "mean-over-keys", "growing-output"],
 )
 def test_refusals(model, capacity, message):
     [blocker] = refusal(model, "litert", ["--cache", capacity]).report["blockers"]
     assert blocker["code"] == "no-fixed-cache"
     assert message in blocker["message"]
+
+
+def test_the_hint_fixes_the_other_inputs():
+    graph = STANDARD.replace("(int64", "(float[b, frames, 16] heard, int64").replace(
+        "x = Gather(embedding, input_ids)",
+        "e = Gather(embedding, input_ids)  m = ReduceMax(heard)  x = Add(e, m)",
+    )
+    [blocker] = refusal(decoder(graph, 23), "litert", ["--cache", 8]).report["blockers"]
+    assert blocker["flags"] == ["--dim", "frames=64"]
+
+
+def test_the_hint_leaves_out_the_casts_of_a_half_model():
+    graph = JOINED_MASK.replace(
+        "new_1 = Concat<axis = 1>(old_1, v)",
+        """old = Cast<to = 10>(old_1)  fresh = Cast<to = 10>(v)
+        halves = Concat<axis = 1>(old, fresh)  new_1 = Cast<to = 1>(halves)""",
+    )
+    [blocker] = refusal(decoder(graph), "litert", ["--cache", 8]).report["blockers"]
+    assert blocker["flags"] == ["--allow", "narrowed-type"]
+
+
+def test_the_hint_chooses_the_branch_with_the_cache():
+    graph = JOINED_MASK.replace("(int64", "(bool cached, int64").replace(
+        "new_1 = Concat<axis = 1>(old_1, v)",
+        """new_1 = If(cached) <then_branch = t () => (a) { a = Concat<axis = 1>(old_1, v) },
+                               else_branch = e () => (c) { c = Identity(v) }>""",
+    )
+    [blocker] = refusal(decoder(graph), "litert", ["--cache", 8]).report["blockers"]
+    assert blocker["flags"] == ["--value", "cached=true"]
 
 
 @pytest.mark.parametrize(

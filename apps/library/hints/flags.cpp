@@ -19,7 +19,7 @@ ModelOption::Values valuesOf(const ModelOption& option, const ConvertOptions& op
 
 bool contradicts(const HintedFlag& flag, const std::string& earlier) {
     const auto subject = [](const std::string& text) { return text.substr(0, text.rfind('=')); };
-    if (flag.name == "dim" || flag.name == "shape") {
+    if (flag.name == "dim" || flag.name == "shape" || flag.name == "value") {
         return subject(flag.value) == subject(earlier);
     }
     return flag.name != "allow" && flag.name != "custom";

@@ -107,6 +107,8 @@ public:
         }
         if (reason == UnknownOperator) {
             offerDefinitions();
+        } else if (reason == NoFixedCache) {
+            offerPlainDecoder();
         } else if (!kOfTheOperator.contains(reason)) {
             offerSizes();
             offerOtherCode();
@@ -114,8 +116,9 @@ public:
         if (reason == DynamicShape && options_.target == "one") {
             offerConsent();
         }
-        // A model that converts whole is better than a part of it.
-        if (hint_.flags.empty() || reason == UnknownOperator) {
+        // A model that converts whole is better than a part of it, and a part is no decoder.
+        if ((hint_.flags.empty() || reason == UnknownOperator) &&
+            options_.passes.cachePositions == 0) {
             offerCuts();
         }
         say(std::string(refused_.meaningOf(reason).hint));
@@ -218,11 +221,39 @@ private:
         say("define the operator in standard ones, and add --functions FILE; 'circlet explain "
             "unknown-operator' shows how.");
         const HintedFlags flags = listFlags("custom", outline_.unknownOperators);
-        if (!offer("leave it to a kernel that your application registers", flags) &&
-            !flags.empty()) {
+        const bool isOffered =
+            flags.empty() || offer("leave it to a kernel that your application registers", flags) ||
+            offerFewest("leave it to a kernel that your application registers, at the sizes that "
+                        "you feed, as in",
+                        concatenated(flags, dimFlags("1", "64")));
+        if (!isOffered) {
             say(fmt::format("once the model declares its results' types, add {} for a kernel that "
                             "your application registers.",
                             pasteText(flags)));
+        }
+    }
+
+    /// The pass stops at the first thing in its way, so the flags for all go together.
+    void offerPlainDecoder() {
+        if (offer("leave out the casts that round the cache", {{"allow", "narrowed-type"}})) {
+            return;
+        }
+        HintedFlags flags;
+        const auto outlineWith = [&] {
+            ConvertOptions options = withFlags(options_, flags);
+            options.progress = ConvertOptions().progress;
+            return decoderOutlineOf(convertUpTo("infer-shapes", options).graph);
+        };
+        for (const std::string& name : outlineWith().switches) {
+            flags.push_back({"value", name + "=true"});
+        }
+        const DecoderOutline outline = outlineWith();
+        for (const std::string& name : outline.sideDims) {
+            flags.push_back({"dim", name + "=64"});
+        }
+        if (!offerFewest("fix the other inputs at what you feed, as in", flags)) {
+            offerFewest("keep only the logits and the caches",
+                        concatenated(flags, listFlags("outputs", outline.ownOutputs)));
         }
     }
 
@@ -269,7 +300,11 @@ private:
         }
         if (reason_ == UnknownRank || reason_ == DynamicShape) {
             const std::string notOne = fmt::format("2..{}", limits::kDim);
-            offerFewest("rule out a size of 1, if you never feed it", dimFlags(notOne, notOne));
+            const std::string notZero = fmt::format("1..{}", limits::kDim);
+            if (!offerFewest("rule out a size of 0, if you never feed it",
+                             dimFlags(notZero, notZero))) {
+                offerFewest("rule out a size of 1, if you never feed it", dimFlags(notOne, notOne));
+            }
         }
         if (reason_ == KernelLimit || reason_ == NeedsNarrowing) {
             offerFewest("bound the sizes that you feed, as in", dimFlags("1..16", "1..1024"));

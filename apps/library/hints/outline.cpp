@@ -1,7 +1,10 @@
 #include "apps/library/hints/outline.h"
 
 #include "apps/library/report/findings.h"
+#include "ir/ops/structure.h"
+#include "ir/support/error.h"
 #include "ir/symbolic/polynomial.h"
+#include "passes/decoder/decoder.h"
 
 #include <algorithm>
 
@@ -141,6 +144,38 @@ private:
 };
 
 } // namespace
+
+DecoderOutline decoderOutlineOf(const Graph& graph) {
+    DecoderOutline outline;
+    std::set<std::pair<NodeId, int>> stepAxes;
+    try {
+        const passes::Decoder decoder = passes::findDecoder(graph);
+        outline.ownOutputs.push_back(graph.outputs[decoder.logits].name);
+        for (const passes::Cache& cache : decoder.caches) {
+            outline.ownOutputs.push_back(graph.outputs[cache.output].name);
+            stepAxes.emplace(cache.input, cache.axis);
+        }
+        for (const NodeId input : concatenated(
+                 {decoder.tokens, decoder.mask.value_or(decoder.tokens)}, decoder.positions)) {
+            stepAxes.emplace(input, graph.type({input}).rank() - 1);
+        }
+    } catch (const Error&) {
+        stepAxes.clear(); // It is no decoder, unless a switch makes it one.
+    }
+    for (NodeId id = 0; id < graph.inputCount(); ++id) {
+        const auto& [name, type] = *graph.producer<InputOp>({id});
+        if (type.dtype == DType::Bool && type.elementCount() == 1) {
+            outline.switches.push_back(name);
+        }
+        for (int axis = 1; axis < type.rank() && !stepAxes.empty(); ++axis) {
+            const Atom* atom = asAtom(type.shape[axis]);
+            if (atom && !atom->declaredName.empty() && !stepAxes.contains({id, axis})) {
+                outline.sideDims.insert(atom->declaredName);
+            }
+        }
+    }
+    return outline;
+}
 
 Outline outlineOf(const PartialConversion& refused) {
     return Outliner(refused).run();

@@ -26,6 +26,16 @@ struct Outline {
     std::vector<Tensor> untypedAfterBlockers;
 };
 
+/// What may keep a decoder from a fixed cache.
+struct DecoderOutline {
+    std::vector<std::string> switches;   ///< The inputs that hold one bool.
+    std::set<std::string> sideDims;      ///< Neither the batch, nor a number of tokens.
+    std::vector<std::string> ownOutputs; ///< The logits and the caches.
+};
+
+/// `graph` has its shapes solved, and no fixed cache yet.
+DecoderOutline decoderOutlineOf(const Graph& graph);
+
 /// The conversion must have described its nodes.
 Outline outlineOf(const PartialConversion& refused);
 

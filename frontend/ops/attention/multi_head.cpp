@@ -164,7 +164,7 @@ Importers attentionImporters() {
         limited(layer({"Attention", 23, importStandardAttention}), "The scale is not 0."),
         limited(layer({"Attention", 1, importAttention, kMicrosoftDomain}), kPlainAttention),
         limited({"GroupQueryAttention", 1, importGroupQueryAttention, kMicrosoftDomain},
-                "No quantised or windowed cache."),
+                "No quantised cache."),
         limited({"MultiHeadAttention", 1, importMultiHeadAttention, kMicrosoftDomain},
                 "Queries, keys and values are separate inputs."),
         limited({"QAttention", 1, importQAttention, kMicrosoftDomain}, kPlainAttention),

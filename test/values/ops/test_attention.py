@@ -237,6 +237,18 @@ def test_group_query_attention(rng, attributes):
     check_steps(lambda s: group_query(rng, s, s["lengths"], tables, **attributes), *steps)
 
 
+def test_group_query_attention_with_a_windowed_cache(rng):
+    """Each step leaves the cache full, as the slots that are not in use may hold anything."""
+    tables = rotary_tables(rng, HEAD // 2)
+    window = {"do_rotary": 1, "local_window_size": 3, "sliding_window_cache": 1}
+    steps = [
+        {"batch": 2, "new": 1, "past": 4, "lengths": [4, 8]},
+        {"batch": 1, "new": 3, "past": 4, "lengths": [8]},
+        {"batch": 1, "new": 5, "past": 3, "lengths": [7]},
+    ]
+    check_steps(lambda s: group_query(rng, s, s["lengths"], tables, **window), *steps)
+
+
 def test_group_query_attention_with_positions_a_bias_and_sinks(rng):
     tables, sinks = rotary_tables(rng, HEAD // 2), random_array(rng, HEADS)
 

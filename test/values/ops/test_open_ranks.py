@@ -4,7 +4,7 @@ import json
 
 import onnx
 import pytest
-from harness import check_text, convert, refusal, run_circlet, text_model
+from harness import check, check_text, convert, random_array, refusal, run_circlet, text_model
 
 SQUEEZE = "s = Squeeze(x)"
 # What PyTorch writes for x.squeeze(0).
@@ -76,6 +76,17 @@ def test_a_size_may_be_data(rng):
     rest = "kept = Compress(x, c)  s = Squeeze(kept)  y = NonZero(s)"
     text = graph("", rest, "float[3] x, bool[3] c")
     check_text(rng, text, {"c": [1, 0, 1]}, {"c": [0, 1, 0]})
+
+
+def test_a_sum_in_a_loop_may_start_as_a_scalar(rng):
+    text = """g (float[n, 3] x) => (y) <float nothing = {0}, bool yes = {1}> {
+        count = Shape <end = 1> (x)
+        y = Loop(count, yes, nothing) <body = b (int64 i, bool c, sum) => (goes_on, more) {
+            row = Gather(x, i)  more = Add(sum, row)  goes_on = Identity(c) }> }"""
+    feeds = [{"x": random_array(rng, (n, 3))} for n in (4, 1, 2)]
+    check(text_model(text), *feeds, flags=["--dim", "n=1..9"])
+    [blocker] = refusal(text_model(text), "litert").report["blockers"]
+    assert blocker["flags"] == ["--dim", "n=1..2147483647"]
 
 
 def test_a_branch_that_may_not_run_rules_nothing_out():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import invalid
 from ..results import Decoding, Run
-from . import dims
+from . import dims, graph
 from .arrays import Array, Feed
 from .converted import ConvertedFile
 from .decoder import Decoder, decoder_in
@@ -37,7 +37,7 @@ def verify_generation(
     subject: Subject, file: ConvertedFile, bench: Bench, seed: int
 ) -> tuple[list[Run], Decoding | None]:
     """By each entry point for prompts, the file reads the text's start, and then single tokens."""
-    decoder = decoder_in(subject.shapes)
+    decoder = decoder_in(subject.shapes, graph.stop_evictions(subject.model))
     if decoder is None or not any(port.name.startswith(CACHE_PREFIX) for port in file.inputs):
         hint = "verify knows the positions and the mask by 'pos' and 'mask' in their names."
         raise invalid("other-interface", "the model and the file are no pair of decoders", hint)
@@ -119,14 +119,19 @@ def _write(subject: Subject, decoder: Decoder, length: int, seed: int) -> Text:
 
     feed = decoder.first_step(drawn, drawn[decoder.tokens][:, :1])
     tokens, logits, durations = [], [], []
-    for _ in range(length):
+    for position in range(length):
         start = time.perf_counter()
-        outputs = reference.run(feed)
+        try:
+            outputs = reference.run_strictly(feed)
+        except Exception as error:  # Neither reference has a base class for its errors.
+            message = f"the reference cannot run step {position} of a text: {error}"
+            hint = "Verify the model without --cache, on inputs of your own with --data."
+            raise invalid("bad-data", message, hint) from error
         durations.append(time.perf_counter() - start)
         tokens.append(feed[decoder.tokens].item())
         logits.append(outputs[decoder.logits].ravel())
         chosen = np.argmax(logits[-1] + rng.gumbel(size=logits[-1].shape))
-        feed = decoder.next_step(feed, outputs, np.array([[chosen]]))
+        feed = decoder.next_step(feed, outputs, np.array([[chosen]]), position + 1)
     stepped = {decoder.tokens, decoder.mask, *decoder.positions}
     others = {name: value for name, value in drawn.items() if name not in stepped}
     for cache in decoder.caches:

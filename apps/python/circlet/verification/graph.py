@@ -173,6 +173,17 @@ def fix_inputs(model: ModelProto, kept: Collection[str], assignments: Iterable[s
             graph.node.append(helper.make_node("Expand", [element, shape], [value.name]))
 
 
+def stop_evictions(model: ModelProto) -> list[tuple[str, str]]:
+    """Lets each windowed cache grow, which changes no logit. Gives its input and its output."""
+    caches: list[tuple[str, str]] = []
+    for node in model.graph.node:
+        for attribute in node.attribute:
+            if attribute.name == "sliding_window_cache" and attribute.i:
+                attribute.i = 0
+                caches += zip(node.input[3:5], node.output[1:3], strict=False)
+    return caches
+
+
 def _declare(tensor: Tensor) -> onnx.ValueInfoProto:
     element = helper.np_dtype_to_tensor_dtype(numpy_type(tensor.dtype))
     return helper.make_tensor_value_info(tensor.name, element, [None] * len(tensor.shape))

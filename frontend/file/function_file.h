@@ -13,4 +13,6 @@ namespace circlet::frontend {
 /// them; in binary, one function or such a model. Fails if there is none.
 std::vector<onnx::FunctionProto> readFunctions(const std::filesystem::path& path);
 
+bool declaresAttribute(const onnx::FunctionProto& function, const std::string& name);
+
 } // namespace circlet::frontend

@@ -11,7 +11,7 @@
 #include "ir/analysis/value_range.h"
 
 #include <boost/scope/scope_exit.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -142,8 +142,9 @@ Exprs GraphImporter::importMain(const onnx::GraphProto& main, const Exprs& input
         for (const Datum& output :
              importGraph(main, {inputs.begin(), inputs.end()}, std::move(scope))) {
             if (!output.isTensor()) {
-                fail(Reason::UnsupportedType, "the output '{}' is not a tensor",
-                     main.output(static_cast<int>(outputs.size())).name());
+                fail(Reason::UnsupportedType, "the output '{}' is not a tensor{}",
+                     main.output(static_cast<int>(outputs.size())).name(),
+                     output.isSequence() ? ", but a sequence; stack or join its elements" : "");
             }
             outputs.push_back(output.tensor());
         }
@@ -289,7 +290,12 @@ void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope,
         const bool restsOnGuess = source->guessed || guesses_ > guessesBefore;
         const bool isCertain = !restsOnGuess || isIndependentOfTypes(error.reason());
         if (isCertain && reported_.emplace(&node, error.reason()).second) {
-            diagnostics_.add(error.reason(), error.what(), source);
+            const bool isUsers = functions_.isUsers(functions_.calledBy(node)) ||
+                                 (!callStack_.empty() && functions_.isUsers(callStack_.back()));
+            const bool isMistake =
+                error.reason() == Reason::InvalidNode || error.reason() == Reason::MalformedModel;
+            diagnostics_.add(isUsers && isMistake ? Reason::BadFunctions : error.reason(),
+                             error.what(), source);
         }
         setOrigin(source);
         leavePlaceholder(node, inputs, scope);
@@ -313,8 +319,9 @@ OnnxNode::Inputs GraphImporter::translate(const onnx::NodeProto& node,
     if (const onnx::FunctionProto* own = functions_.calledBy(node)) {
         functions_.requireAttributesDeclared(node);
         if (std::ranges::find(callStack_, own) != callStack_.end()) {
-            throw Abandon{Error(Reason::MalformedModel,
-                                fmt::format("the function '{}' calls itself", node.op_type()))};
+            throw Abandon{
+                Error(functions_.isUsers(own) ? Reason::BadFunctions : Reason::MalformedModel,
+                      fmt::format("the function '{}' calls itself", node.op_type()))};
         }
         const std::string path =
             origin()->modulePath.empty() ? node.op_type() : origin()->modulePath;
@@ -336,7 +343,10 @@ OnnxNode::Inputs GraphImporter::translate(const onnx::NodeProto& node,
     if (const auto function = standardFunction(standalone, opset, inputs)) {
         return call(*function, standalone, inputs, {.opsets = scope.opsets, .expanding = origin()});
     }
-    const std::string_view advice = limitsOf(domain, node.op_type());
+    std::string advice(limitsOf(domain, node.op_type()));
+    if (const auto defined = functions_.usersNames(); advice.empty() && !defined.empty()) {
+        advice = fmt::format("--functions defines only {}", fmt::join(defined, ", "));
+    }
     fail(Reason::UnknownOperator, "circlet cannot convert {} of opset {}{}{}", name, opset,
          advice.empty() ? "" : ". ", advice);
 }

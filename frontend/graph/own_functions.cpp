@@ -1,6 +1,7 @@
 #include "frontend/graph/own_functions.h"
 
 #include "frontend/file/function_file.h"
+#include "frontend/graph/custom_operator.h"
 #include "frontend/graph/name_scope.h"
 #include "ir/support/error.h"
 #include "ir/support/limits.h"
@@ -26,16 +27,24 @@ OwnFunctions::OwnFunctions(const onnx::ModelProto& model,
 
 OwnFunctions::~OwnFunctions() = default;
 
+bool OwnFunctions::isUsers(const onnx::FunctionProto* function) const {
+    return std::ranges::any_of(users_, [&](const auto& own) { return &own == function; });
+}
+
+std::vector<std::string> OwnFunctions::usersNames() const {
+    std::vector<std::string> names;
+    for (const onnx::FunctionProto& function : users_) {
+        names.push_back(qualifiedName(function.domain(), function.name()));
+    }
+    return names;
+}
+
 void OwnFunctions::requireAttributesDeclared(const onnx::NodeProto& node) const {
     const onnx::FunctionProto* called = calledBy(node);
-    if (std::ranges::none_of(users_, [&](const auto& function) { return &function == called; })) {
-        return;
-    }
     for (const onnx::AttributeProto& attribute : node.attribute()) {
-        const std::string& name = attribute.name();
-        if (std::ranges::count(called->attribute(), name) == 0 &&
-            std::ranges::count(called->attribute_proto(), name, &onnx::AttributeProto::name) == 0) {
-            fail(Reason::BadFunctions, "the function that defines it has no attribute '{}'", name);
+        if (isUsers(called) && !declaresAttribute(*called, attribute.name())) {
+            fail(Reason::BadFunctions, "the function that defines it has no attribute '{}'",
+                 attribute.name());
         }
     }
 }

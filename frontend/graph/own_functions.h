@@ -25,6 +25,9 @@ public:
 
     /// Null if the node calls none of them.
     const onnx::FunctionProto* calledBy(const onnx::NodeProto& node) const;
+    bool isUsers(const onnx::FunctionProto* function) const;
+    /// The user's functions, as `DOMAIN.OP`.
+    std::vector<std::string> usersNames() const;
     /// Refuses a node that has an attribute which the user's function for it does not declare.
     void requireAttributesDeclared(const onnx::NodeProto& node) const;
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert.schema_py_generated import ModelT
-from circlet.verification import runtimes
+from circlet.verification import native_onert, runtimes
 from flatbuffers import flexbuffers
 from harness import (
     TARGETS,
@@ -85,16 +85,38 @@ def test_each_form_of_file_converts_and_verifies(tmp_path, form):
         run_circlet("verify", tmp_path / "model.onnx", conversion.path, *flags, check=True)
 
 
+def test_a_function_in_another_domain_is_pointed_out(tmp_path):
+    (tmp_path / "f").write_text(SHIFT + TWICE.replace('domain: "local"', 'domain: "locale"'))
+    printed = refusal(text_model(CALLER), flags=["--functions", tmp_path / "f"]).stderr
+    assert "defines only local.Shift, locale.Twice" in printed
+
+
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
         ("", "defines no function"),
         (SHIFT + TWICE.replace("=>", "->"), "line: 4"),
         ((SHIFT + TWICE).encode("utf-16"), "nor text in UTF-8"),
-        (SHIFT.replace("<by: float = 1.0>", "") + TWICE, "no attribute 'by'"),
+        (f"<ir_version: 10>{CALLER}{SHIFT}{TWICE}".replace("(once) }", "(once }"), "line: 4"),
+        (SHIFT + TWICE.replace("by =", "step ="), "no attribute 'step'"),
+        (SHIFT.replace("@by", "@bye") + TWICE, "uses @bye"),
+        (SHIFT + SHIFT + TWICE, "Shift twice"),
+        (SHIFT.replace("y = Add", "z = Add") + TWICE, "never computes its output 'y'"),
+        (SHIFT.replace("(x, by)", "(x, bye)") + TWICE, "'bye' is used but never defined"),
         ("f (x) => (y) {" + "y = If <g = g () => () {" * 10000, "nest too deep"),
     ],
-    ids=["empty", "misspelt", "utf-16", "undeclared-attribute", "deep"],
+    ids=[
+        "empty",
+        "misspelt",
+        "utf-16",
+        "model",
+        "attribute",
+        "reference",
+        "twice",
+        "output",
+        "value",
+        "deep",
+    ],
 )
 def test_bad_files(tmp_path, contents, message):
     (tmp_path / "f").write_bytes(contents if isinstance(contents, bytes) else contents.encode())
@@ -131,7 +153,7 @@ def run_with_a_scaling_kernel(package, x):
     """Registers `Times` through onert's C API."""
 
     class Operand(ctypes.Structure):
-        _fields_ = (("type", runtimes._TensorInfo), ("data", ctypes.POINTER(ctypes.c_float)))
+        _fields_ = (("type", native_onert._TensorInfo), ("data", ctypes.POINTER(ctypes.c_float)))
 
     class Operands(ctypes.Structure):
         _fields_ = (("count", ctypes.c_size_t), ("items", ctypes.POINTER(Operand)))
@@ -143,9 +165,9 @@ def run_with_a_scaling_kernel(package, x):
             sides[1].items[0].data[at] = sides[0].items[0].data[at] * factor
 
     runtimes.load("onert")
-    session = runtimes._NativeOnert(package, ["float32"])
+    session = native_onert.NativeOnert(package)
     session._call("register_custom_op_info", b"Times", ctypes.byref(times))
-    return session.infer([x])[0]
+    return session.infer([x], [np.empty_like(x)])[0]
 
 
 def test_onert_runs_a_registered_kernel_from_a_package_of_static_shapes(tmp_path):

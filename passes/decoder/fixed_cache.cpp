@@ -23,10 +23,17 @@ constexpr std::string_view kLogits = "logits";
 constexpr std::string_view kCachePrefix = "kv_cache_";
 
 StepSizes stepSizesOf(const Graph& graph, const Decoder& decoder, std::int64_t capacity) {
-    const Dim& declared = graph.type({decoder.tokens}).shape.back();
-    const Dim fresh = declared.isStatic() || capacity == 1
-                          ? min(declared.bounds().hi, capacity)
-                          : symbolFor({"@tokens", "tokens", {1, capacity}});
+    // The graph has been simplified on the bounds of its sizes, so a step must keep to them.
+    for (const Cache& cache : decoder.caches) {
+        const std::int64_t longest = graph.type({cache.input}).shape[cache.axis].bounds().hi;
+        if (longest < std::min(cache.window.value_or(capacity), capacity - 1)) {
+            fail(Reason::NoFixedCache, "the model takes a cache of at most {} entries", longest);
+        }
+    }
+    const auto [fewest, most] = graph.type({decoder.tokens}).shape.back().bounds();
+    const std::int64_t hi = std::min(most, capacity);
+    const std::int64_t lo = std::min(std::max<std::int64_t>(fewest, 1), hi);
+    const Dim fresh = lo == hi ? hi : symbolFor({"@tokens", "tokens", {lo, hi}});
     return {symbolFor({"@past", "past", {0, capacity}}), fresh, capacity};
 }
 
@@ -91,7 +98,7 @@ Expr forLastToken(const Expr& x, int depth = 0) {
 /// step is folded, and is invalid otherwise.
 bool tablesReach(std::int64_t length, const Graph& graph, const Decoder& decoder,
                  const StepSizes& sizes) {
-    const Dim fresh = sizes.fresh.isStatic() ? sizes.fresh : 1;
+    const Dim fresh = sizes.fresh.bounds().lo;
     Symbols values{{*sizes.past.symbolName(), max(length - fresh, 0)}};
     if (const std::string* name = sizes.fresh.symbolName()) {
         values.emplace(*name, fresh);
@@ -240,10 +247,11 @@ private:
             return filled(b_, dtype, {1, sizes_.capacity}, 1);
         }
         if (id == decoder_.tokens || !input.type.isStatic()) {
-            fail(Reason::NoFixedCache,
-                 "the input '{}', which is {}, is not one sequence's tokens, positions, mask or "
-                 "cache, and needs a static shape",
-                 input.name, input.type.withShape(asDeclared(shape)));
+            fail(Reason::NoFixedCache, "the input '{}', which is {}, {}", input.name,
+                 input.type.withShape(asDeclared(shape)),
+                 id == decoder_.tokens
+                     ? "is not one sequence of tokens"
+                     : "holds no positions, mask or cache, so it needs a static shape");
         }
         return b_.add(input);
     }
@@ -365,8 +373,8 @@ Graph withFillingKeptInside(const Graph& graph, std::int64_t capacity) {
 
 Graph withTokenCount(const Graph& graph, std::int64_t count) {
     const Dim& tokens = graph.type({0}).shape.back();
-    if (tokens.isStatic() && tokens != count) {
-        fail(Reason::NoFixedCache, "the model takes {} tokens at a time, not {}", tokens, count);
+    if (provablyDifferent(tokens, count)) {
+        fail(Reason::NoFixedCache, "the model cannot take {} tokens at a time", count);
     }
     const Symbols values = tokens.isStatic() ? Symbols{} : Symbols{{*tokens.symbolName(), count}};
     return rebuild(withSymbols(graph, values),
@@ -404,7 +412,7 @@ Graph fixCache(Graph graph, const PassContext& context) {
 Module decoderEntryPoints(const Graph& graph, const PassOptions& options) {
     std::set<std::int64_t> lengths = options.prefillLengths;
     if (lengths.empty() && !graph.type({0}).isStatic()) {
-        lengths.insert(std::min(kDefaultPrefill, options.cachePositions));
+        lengths.insert(std::min(kDefaultPrefill, graph.type({0}).shape.back().bounds().hi));
     }
     Module module;
     module.entries.push_back({"decode", withTokenCount(graph, 1)});

@@ -283,6 +283,12 @@ def test_refusals(model, capacity, message):
     assert message in blocker["message"]
 
 
+@pytest.mark.parametrize("bounds", ["past_sequence=0..6", "sequence=1..3", "sequence=2..8"])
+def test_a_step_keeps_to_the_bounds_of_the_sizes(bounds):
+    flags = ["--cache", 8, "--prefill", 4, "--dim", bounds]
+    assert refusal(LLAMA, "litert", flags).codes() == ["no-fixed-cache"]
+
+
 def test_the_hint_fixes_the_other_inputs():
     graph = STANDARD.replace("(int64", "(float[b, frames, 16] heard, int64").replace(
         "x = Gather(embedding, input_ids)",

@@ -3,6 +3,7 @@
 #include "frontend/catalog/importers.h"
 #include "frontend/control/sequence.h"
 #include "frontend/graph/custom_operator.h"
+#include "frontend/graph/guesses.h"
 #include "frontend/graph/module_paths.h"
 #include "frontend/graph/node_order.h"
 #include "frontend/graph/standard_functions.h"
@@ -66,15 +67,6 @@ bool isIndependentOfTypes(Reason reason) {
            reason == Reason::UnsupportedOutput || reason == Reason::MalformedModel ||
            reason == Reason::BadExternalData || reason == Reason::NeedsConstant ||
            reason == Reason::UndeclaredResult || reason == Reason::BadFunctions;
-}
-
-bool isGuessed(const Datum& datum) {
-    if (!datum.isTensor()) {
-        return false;
-    }
-    const Expr& value = datum.tensor();
-    const OriginPtr& made = value.graph().node(value.definition().node).origin;
-    return made && made->guessed;
 }
 
 } // namespace
@@ -276,7 +268,15 @@ void GraphImporter::importNode(const onnx::NodeProto& node, NameScope& scope,
         if (refusal) {
             throw Error(*refusal);
         }
-        outputs = translate(node, inputs, scope);
+        try {
+            outputs = translate(node, inputs, scope);
+        } catch (const OpenCondition& question) {
+            // A rank that may only be open because of a guess is not followed.
+            if (guesses_ > guessesBefore) {
+                throw Error(question.refusal);
+            }
+            throw;
+        }
         outputs.resize(node.output_size());
         for (int position = 0; position < node.output_size(); ++position) {
             if (!outputs[position] && !node.output(position).empty()) {

@@ -3,6 +3,7 @@
 #include "frontend/graph/node_order.h"
 #include "frontend/interface/input_types.h"
 #include "frontend/interface/onnx_types.h"
+#include "frontend/ops/ml/ml.h"
 #include "ir/support/error.h"
 #include "ir/support/spelling.h"
 #include "ir/symbolic/polynomial.h"
@@ -164,6 +165,12 @@ std::vector<std::string> dropUnused(onnx::GraphProto& graph, const std::vector<s
         }
     }
     eraseIf(*graph.mutable_node(), std::not_fn(isLive));
+    // A classifier's scores convert without its labels, which may be strings.
+    for (onnx::NodeProto& node : *graph.mutable_node()) {
+        if (node.domain() == kMlDomain) {
+            std::ranges::replace_if(*node.mutable_output(), std::not_fn(isNeeded), "");
+        }
+    }
 
     std::vector<std::string> unused;
     std::ranges::remove_copy_if(kept, std::back_inserter(unused), isNeeded);

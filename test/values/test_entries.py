@@ -84,6 +84,11 @@ def test_onert_runs_the_first_entry_point(rng, tmp_path, entries):
     check_files(conversion, [{"x0": x}], [[x @ matrix]])
 
 
+def test_an_option_may_name_the_only_entry_point(tmp_path, entries):
+    flags = ["--entry=multiply=a.onnx", "--dim=multiply:n=3"]
+    run_circlet("check", *flags, cwd=tmp_path, check=True)
+
+
 def test_an_option_for_one_entry_point(tmp_path):
     onnx.save(MERGED, tmp_path / "m.onnx")
     flags = ["--entry=first=m.onnx", "--entry=later=m.onnx", "--value=use_cache=1"]

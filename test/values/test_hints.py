@@ -92,6 +92,7 @@ def test_nothing_is_said_of_a_size_that_a_refused_node_gives(tmp_path):
         odd = local.Odd(x)  size = Shape(odd)  y = ConstantOfShape(size) }""")
     assert refusal(model).codes() == ["unknown-operator"]
     onnx.save(model, tmp_path / "m.onnx")
-    for command in ("shapes", "dump"):
+    for command in ("shapes", "dump", "verify"):
         done = run_circlet(command, tmp_path / "m.onnx")
         assert "--functions FILE" in done.stdout + done.stderr
+        assert "\n        Or " in done.stdout + done.stderr

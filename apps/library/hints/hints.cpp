@@ -332,7 +332,15 @@ private:
     }
 
     void offerCuts() {
-        offer("convert the part before it", listFlags("outputs", outline_.beforeBlockers));
+        const bool hasFront =
+            offer("convert the part before it", listFlags("outputs", outline_.beforeBlockers));
+        // A node may be refused for only one of its results, as a classifier is for its labels.
+        if (!hasFront && outline_.outputs.size() == 2 &&
+            std::ranges::any_of(outline_.outputs, [&](const std::string& name) {
+                return offer("do without the other output", {{"outputs", name}});
+            })) {
+            return;
+        }
         const HintedFlags inputs = listFlags("inputs", outline_.afterBlockers);
         if (outline_.untypedAfterBlockers.empty()) {
             offer("convert the part after it", inputs);

@@ -44,6 +44,7 @@ public:
         for (const std::string& name : unaffectedOutputs()) {
             addOnce(outline_.beforeBlockers, name);
         }
+        std::ranges::transform(graph_.outputs, std::back_inserter(outline_.outputs), &Output::name);
         return std::move(outline_);
     }
 

@@ -18,6 +18,7 @@ struct Outline {
     bool hasUncheckedNodes = false;
     std::vector<DynamicDim> dims;
     std::vector<Tensor> untypedInputs;
+    std::vector<std::string> outputs;
     std::set<std::string> unknownOperators; ///< As --custom takes them.
     /// The results of the part that no blocker leads to, if any of it is left.
     std::vector<std::string> beforeBlockers;

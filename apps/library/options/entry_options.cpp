@@ -108,7 +108,7 @@ std::string modelsText(const ConvertOptions& options) {
 std::vector<frontend::ImportOptions> optionsForEach(const std::vector<EntryModel>& models,
                                                     const frontend::ImportOptions& options) {
     std::vector<frontend::ImportOptions> each(models.size(), options);
-    if (models.size() == 1) {
+    if (models.back().name == EntryPoint::kDefaultName) {
         return each;
     }
     const auto namesOf = [&](const frontend::ImportOptions& own, std::size_t index) {

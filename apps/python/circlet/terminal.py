@@ -31,7 +31,7 @@ class Terminal:
                 self._line(f"  {printable(str(diagnostic))}")
             if more := len(list(group)):
                 self._line(f"  ... and {more} more; --json lists them all")
-            self._line(f"  hint: {printable(hint)}")
+            self._line("  hint: " + "\n        ".join(map(printable, hint.split("\n"))))
 
     def _paint(self, text: str, color: int) -> str:
         return f"\x1b[{color}m{text}\x1b[0m" if self._colored else text

@@ -62,9 +62,13 @@ Expr transformed(const Expr& scores, Transform transform) {
 }
 
 Ints classLabels(OnnxNode& node, std::string_view name) {
-    if (!node.texts("classlabels_strings", std::vector<std::string>{}).empty()) {
-        fail(Reason::UnsupportedType,
-             "the class labels are strings; train the model on integer labels");
+    if (const auto names = node.texts("classlabels_strings", std::vector<std::string>{});
+        !names.empty()) {
+        if (node.wantsOutput(0)) {
+            fail(Reason::UnsupportedType,
+                 "the class labels are strings; train the model on integer labels");
+        }
+        return range(0, std::ssize(names));
     }
     Ints labels = node.integers(name);
     require(!labels.empty(), "there are no class labels");

@@ -248,9 +248,15 @@ def test_a_tree_with_a_cycle_is_invalid(rng):
     assert "cycle" in refusal(ml_model(cases, samples_with_gaps(rng)), exit_code=2).stderr
 
 
-def test_refusals_say_how_to_export(rng):
-    named = {"coefficients": reals(rng, 2 * FEATURES), "classlabels_strings": ["cat", "dog"]}
-    cases = [("LinearClassifier", ["x"], named), ("ZipMap", ["x"], {"classlabels_int64s": [0, 1]})]
-    message = refusal(ml_model(cases, samples_with_gaps(rng))).stderr
-    assert "integer labels" in message
-    assert "zipmap=False" in message
+def test_a_classifier_of_strings_converts_without_its_labels(rng, tmp_path):
+    named = {
+        "coefficients": reals(rng, 2 * FEATURES),
+        "intercepts": reals(rng, 2),
+        "classlabels_strings": ["cat", "dog"],
+    }
+    feed = {"x": halves(rng, (3, FEATURES))}
+    model = ml_model([("LinearClassifier", ["x"], named)], feed)
+    [blocker] = refusal(model).report["blockers"]
+    assert "integer labels" in blocker["message"]
+    [[_, scores]] = run_reference(model, [feed])
+    check_files(convert(model, tmp_path, flags=blocker["flags"]), [feed], [[scores]])

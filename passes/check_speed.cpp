@@ -2,6 +2,7 @@
 
 #include "checkers/cost.h"
 #include "ir/ops/ops.h"
+#include "ir/support/error.h"
 #include "ir/symbolic/symbol.h"
 
 #include <fmt/ranges.h>
@@ -280,8 +281,17 @@ void checkGraph(const Graph& graph, const PassContext& context) {
         }
     }
     for (const Formula& formula : formulas) {
-        if (formula.hasRegions || formula.nodes.size() >= kLeastOperators) {
+        if (!formula.hasRegions && formula.nodes.size() < kLeastOperators) {
+            continue;
+        }
+        try {
             checkFormula(graph, formula.nodes, isResult, context);
+        } catch (const Error& error) {
+            // Nominal sizes that overflow are none that the model could run at, so they say
+            // nothing.
+            if (error.reason() != Reason::LimitExceeded) {
+                throw;
+            }
         }
     }
 }

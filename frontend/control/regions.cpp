@@ -1,6 +1,7 @@
 #include "frontend/control/regions.h"
 
 #include "frontend/graph/graph_importer.h"
+#include "frontend/graph/guesses.h"
 #include "ir/build/control_flow.h"
 
 #include <fmt/format.h>
@@ -83,15 +84,20 @@ Data buildBranches(GraphImporter& b, const Expr& condition,
     while (true) {
         std::optional<Data> pattern;
         Types types;
+        bool restsOnGuess = false;
         const auto buildThen = [&] {
             pattern = stacks.first(buildBranch(true));
+            restsOnGuess = std::ranges::any_of(*pattern, isGuessed);
             Exprs tensors = flatten(*pattern);
             std::ranges::transform(tensors, std::back_inserter(types), &Expr::type);
             return tensors;
         };
         const auto buildElse = [&] {
-            Exprs tensors = flatten(stacks.second(buildBranch(false), pattern.value()));
-            requireSameRanks(types, tensors);
+            const Data results = stacks.second(buildBranch(false), pattern.value());
+            Exprs tensors = flatten(results);
+            if (!restsOnGuess && std::ranges::none_of(results, isGuessed)) {
+                requireSameRanks(types, tensors);
+            }
             return tensors;
         };
         try {

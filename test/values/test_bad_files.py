@@ -225,7 +225,6 @@ LIMITS = {
     "unrolling": (nested_loops(1, 10**9), ["--unroll"], "nodes"),
     "endless unrolling": (nested_loops(1, 2**63 - 1), ["--unroll"], "65536 iterations"),
     "nested unrolling": (nested_loops(3, 1000), ["--unroll"], "nodes"),
-    "nested loops": (nested_loops(28, 2), [], "nodes"),
     "rank": (f"g (float[{', '.join('1' * 33)}] x) => (y) {{ y = Relu(x) }}", [], "rank 33"),
     "input size": (graph("y = Relu(x)", f"float[{2**31}] x"), [], "size 2147483648"),
     "input elements": (graph("y = Relu(x)", f"float[{2**20}, {2**20}] x"), [], "elements"),

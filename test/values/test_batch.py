@@ -1,6 +1,7 @@
 """`circlet batch`: folders, manifests, reports, golden files and expectations."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import onnx
@@ -90,7 +91,7 @@ def test_a_long_batch_lists_only_what_needs_attention(tmp_path):
     for index in range(60):
         save(tmp_path / f"zoo/{index}.onnx", "Mystery" if index == 7 else "Tanh")
     text = batch(tmp_path, "zoo", exit_code=1).stdout
-    assert len(text.splitlines()) < 10 and "7.onnx" in text
+    assert set(re.findall(r"\d+\.onnx", text)) == {"7.onnx"}
     assert len(files_in(tmp_path / "out")) == 59
 
 

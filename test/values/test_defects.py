@@ -212,6 +212,7 @@ CASES = [
             larger = Max(row, zeros)
             y = ReduceSum(larger)
         }""",
+        ({"row": [[1, 2, -3, 4]]},),
     ),
 ]
 

@@ -78,10 +78,10 @@ def test_bad_text_and_bad_usage(text, flags, message):
     assert message in done.stderr
 
 
-LOWER = "separate-outputs,lower-shapes,legalize-shapes"
+LOWER = "cure-deferred-allocation,separate-outputs,lower-shapes,legalize-shapes"
 WORKAROUNDS = (
-    "cure-early-shape-inference,separate-size-outputs,cure-reallocated-outputs,cure-empty-outputs,"
-    "cure-stale-shapes,cure-branch-storage,cure-in-place-reshapes"
+    "cure-early-shape-inference,separate-size-outputs,copy-shared-results,cure-reallocated-outputs,"
+    "cure-empty-outputs,cure-stale-shapes,cure-branch-storage,cure-in-place-reshapes"
 )
 
 

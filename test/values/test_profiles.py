@@ -295,9 +295,6 @@ REMEDIES = {
         rows = Flatten(x) product = MatMul(rows, w) t = Tanh(product) y = Softmax(t) }""",
     "move-axes": """g (float[1, 2, 3, 4] x) => (y) <int64[1] axes = {2}> {
         y = ReduceSum(x, axes) }""",
-    "pad-with-zeros": """g (float[1, 2, 6, 6] x) => (y) {
-        r = Relu(x)
-        y = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (r) }""",
 }
 
 

@@ -85,8 +85,9 @@ class Page:
 
     def search(self, text):
         [field] = self.find("#search")
-        field.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
-        WebDriverWait(self.driver, 60, 0.02).until(lambda _: field.get_property("value") == text)
+        field.send_keys(Keys.CONTROL, "a")
+        field.send_keys(Keys.BACKSPACE, text)
+        WebDriverWait(self.driver, 20, 0.02).until(lambda _: field.get_property("value") == text)
 
     def click(self, name):
         """On a line that is in view."""

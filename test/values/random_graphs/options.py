@@ -52,6 +52,7 @@ def choose_options(g, interface):
         channels_last=g.choose(("all",), tuple(images)) if g.chance(0.2) else (),
         weights=g.weight_formats,
         unrolls=g.chance(0.3),
-        has_profile=g.chance(0.2),
+        # With a profile int8 stands in for int4, and does not hold its values exactly.
+        has_profile=g.chance(0.2) and "int4" not in (g.weight_formats or {}).values(),
         allows_narrowing=Trait.WIDE_INTEGERS not in g.traits and g.chance(0.2),
     )

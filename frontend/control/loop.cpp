@@ -35,6 +35,9 @@ std::vector<RowType> rowTypesOf(const Iteration& iteration, const GraphImporter&
             type.sizes.push_back(isInner ? std::nullopt : std::optional(size));
         }
     }
+    for (const std::int64_t row : iteration.joined) {
+        types[row] = {.dtype = types[row].dtype, .sizes = {std::nullopt}, .isJoined = true};
+    }
     return types;
 }
 

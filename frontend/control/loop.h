@@ -13,13 +13,14 @@ struct Iteration {
     Data carried;
     Exprs rows;
     std::optional<Expr> goesOn; ///< A bool scalar; without one, the loop does go on.
+    Ints joined; ///< The rows that a While puts end to end. They are vectors of any length.
 };
 
 struct Loop {
     std::optional<Dim> count;   ///< The greatest number of iterations.
     std::optional<Expr> starts; ///< A bool scalar; without one, the loop does start.
     Data initial;
-    Exprs scanned; ///< Each has `count` rows. A loop that scans does not stop early.
+    Exprs scanned; ///< Each has a row for every iteration, or more.
     bool collectsRows = true;
     /// Takes an i32 scalar that counts from 0, and that row of each scanned tensor. It is called
     /// several times, so it only builds.

@@ -2,7 +2,7 @@
 #include "ir/build/control_flow.h"
 
 #include "frontend/catalog/importers.h"
-#include "frontend/control/loop.h"
+#include "frontend/control/loop_rows.h"
 #include "frontend/control/regions.h"
 #include "frontend/graph/graph_importer.h"
 
@@ -94,7 +94,7 @@ Results importLoop(OnnxNode& node) {
         }
         return iteration;
     };
-    const LoopResults results = buildLoop(node, loop);
+    const LoopResults results = buildLoopOverRows(node, loop);
     return concatenated(results.carried, dataOf(results.stacks));
 }
 

@@ -90,8 +90,11 @@ public:
         return state;
     }
 
-    /// The first `count` rows, along a new first axis.
+    /// The first `count` rows, along a new first axis unless they are joined.
     Expr stack(const Exprs& state, const Dim& count) const {
+        if (type_.isJoined) {
+            return pieceOfState(state).front();
+        }
         Shape shape{count};
         auto carriedSize = state.begin() + 1;
         for (const auto& size : type_.sizes) {
@@ -112,18 +115,19 @@ private:
 class LoopNest {
 public:
     LoopNest(Builder& b, const RowLoop& loop, ChangingSizes& changing)
-        : b_(b), loop_(loop), changing_(changing) {
+        : b_(b), loop_(loop), changing_(changing),
+          most_(loop.count || loop.scanned.empty() ? loop.count : loop.scanned.front().dim(0)) {
         std::int64_t strip = 1;
         for (const std::int64_t length : kStripLengths) {
-            if (!needsLoopAround(strip)) {
+            if (!needsLoopAround(most_.value_or(limits::kDim), strip)) {
                 break;
             }
-            lengths_.push_back(loop.count ? clamp(ceilDiv(*loop.count, strip), 1, length) : length);
+            lengths_.push_back(most_ ? clamp(ceilDiv(*most_, strip), 1, length) : length);
             strip *= length;
         }
         top_ = lengths_.size();
-        if (loop.count) {
-            lengths_.push_back(max(ceilDiv(*loop.count, strip), 1));
+        if (most_) {
+            lengths_.push_back(max(ceilDiv(*most_, strip), 1));
         }
     }
 
@@ -153,9 +157,8 @@ private:
         std::vector<Exprs> collected;
     };
 
-    /// Whether a loop with `strip` rows in each iteration would copy too much.
-    bool needsLoopAround(std::int64_t strip) const {
-        const Dim count = loop_.count.value_or(limits::kDim);
+    /// Whether a loop over `count` rows, `strip` in each iteration, would copy too much.
+    bool needsLoopAround(const Dim& count, std::int64_t strip) const {
         const auto isLarge = [](const Dim& size) { return !provablyLessEqual(size, kFewElements); };
         const auto writesMuch = [&](const RowType& type) {
             return isLarge(count * lengthOf(type).value_or(limits::kDim));
@@ -187,9 +190,12 @@ private:
         constexpr int kMaxRank = 3;
         const Expr rows =
             x.rank() <= kMaxRank ? x : reshape(x, {x.dim(0), product(x.shape(), 1, x.rank())});
-        return reshape(withRows(rows, product(lengths_)),
-                       concatenated(Shape(lengths_.rbegin(), lengths_.rend()),
-                                    withoutElement(rows.shape(), 0)));
+        Shape levels = subrange(lengths_, 0, static_cast<std::ptrdiff_t>(top_));
+        levels.push_back(x.dim(0) == most_ ? lengths_.back()
+                                           : max(ceilDiv(x.dim(0), product(levels)), 1));
+        std::ranges::reverse(levels);
+        return reshape(withRows(rows, product(levels)),
+                       concatenated(levels, withoutElement(rows.shape(), 0)));
     }
 
     Exprs packed(const State& state) const {
@@ -277,8 +283,9 @@ private:
     Builder& b_;
     const RowLoop& loop_;
     ChangingSizes& changing_;
+    std::optional<Dim> most_; ///< A bound on the number of iterations.
     std::size_t top_ = 0;
-    Dims lengths_; ///< The most iterations of each level; of the top one, only with a count.
+    Dims lengths_; ///< The most iterations of each level; of the top one, only with a bound.
 };
 
 } // namespace

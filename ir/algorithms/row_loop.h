@@ -14,6 +14,7 @@ namespace circlet {
 struct RowType {
     DType dtype;
     std::vector<std::optional<Dim>> sizes;
+    bool isJoined = false; ///< The rows may differ in length, and make one vector.
 };
 
 struct RowLoop {
@@ -27,7 +28,7 @@ struct RowLoop {
     bool runsAtLeastOnce = false;
     bool stripMines = true;
     Exprs initial;
-    Exprs scanned; ///< Each has `count` rows along its first axis.
+    Exprs scanned; ///< Each has a row for every iteration along its first axis, or more.
     std::vector<RowType> rowTypes;
     /// Like the body, it gets an i32 scalar that counts from 0.
     std::function<Expr(const Expr& index, const Exprs& carried)> condition;

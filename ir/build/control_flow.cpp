@@ -6,6 +6,8 @@
 #include "ir/support/error.h"
 #include "ir/support/limits.h"
 
+#include <array>
+
 namespace circlet {
 namespace {
 
@@ -66,6 +68,27 @@ private:
     ChangingSizes widened_;
 };
 
+/// A runtime copies each capture in every iteration, even one that nothing reads any more.
+void dropUnreadCaptures(WhileOp& op) {
+    std::array regions{Editor(*op.condition), Editor(*op.body)};
+    Values kept;
+    auto input = static_cast<NodeId>(op.initial.size());
+    for (const Value capture : op.captures) {
+        if (regions[0].useCount(input) + regions[1].useCount(input) > 0) {
+            kept.push_back(capture);
+        } else {
+            regions[0].remove(input);
+            regions[1].remove(input);
+        }
+        ++input;
+    }
+    if (kept.size() < op.captures.size()) {
+        op.captures = std::move(kept);
+        op.condition = std::make_shared<const Graph>(std::move(regions[0]).finish());
+        op.body = std::make_shared<const Graph>(std::move(regions[1]).finish());
+    }
+}
+
 } // namespace
 
 Exprs buildIf(const Expr& condition, const std::function<Exprs()>& buildThen,
@@ -116,6 +139,7 @@ Exprs buildWhile(const Exprs& initial, const std::function<Expr(const Exprs&)>& 
         op.body = std::move(body).close(next);
         if (!carried.include(op.body->outputTypes())) {
             changing = carried.widened();
+            dropUnreadCaptures(op);
             return carried.bindTo(b.addAll(op));
         }
     }

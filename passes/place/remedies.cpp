@@ -1,6 +1,7 @@
 // The remedies that only a device gets. Each may undo another remedy or lead nowhere, so it needs a
 // driver that takes back what does not end in accepted nodes.
 #include "ir/analysis/value_range.h"
+#include "ir/build/inline_region.h"
 #include "ir/ops/control.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
@@ -176,28 +177,14 @@ bool needsItsCondition(const Graph& branch) {
     });
 }
 
-Exprs inlined(const Graph& region, const Values& arguments, Rewriter& r) {
-    std::vector<Exprs> results;
-    const auto outside = [&](Value inner) { return results[inner.node][inner.index]; };
-    for (const Node& node : region.nodes) {
-        results.push_back(node.op.is<InputOp>() ? Exprs{r[arguments[results.size()]]}
-                                                : r.addAll(node.op.withOperands(outside)));
-    }
-    Exprs outputs;
-    for (const Output& output : region.outputs) {
-        outputs.push_back(outside(output.value));
-    }
-    return outputs;
-}
-
 Outcome computeBothBranches(const IfOp& op, Rewriter& r) {
     if (!std::ranges::all_of(op.results, &Type::isStatic) || needsItsCondition(*op.thenBranch) ||
         needsItsCondition(*op.elseBranch)) {
         return std::nullopt;
     }
     const Expr condition = reshape(r[op.condition], {});
-    Exprs results = inlined(*op.thenBranch, op.captures, r);
-    const Exprs others = inlined(*op.elseBranch, op.captures, r);
+    Exprs results = inlineRegion(r, *op.thenBranch, r[op.captures]);
+    const Exprs others = inlineRegion(r, *op.elseBranch, r[op.captures]);
     for (std::size_t index = 0; index < results.size(); ++index) {
         results[index] = where(condition, results[index], others[index]);
     }

@@ -144,6 +144,41 @@ def test_long_loop_that_stops_early(rng):
     check(model, *({"x": x, "y": y, "end": np.array(steps - 1)} for steps in LENGTHS))
 
 
+def test_long_loop_that_indexes_and_appends(rng):
+    """As TorchScript writes `for t in range(count): outputs.append(f(x[t], w[:, t]))`."""
+    model = text_model("""g (float[n, 2] x, float[2, m] w, float[2] h, int64 count) => (last, all) {
+        none = SequenceEmpty<dtype = 1>()
+        last, list = Loop<body = b (int64 t, bool on, float[2] now, seq(float) before)
+            => (more, next, after) {
+                row = Gather(x, t) column = Gather<axis = 1>(w, t) sum = Sum(now, row, column)
+                next = Tanh(sum) after = SequenceInsert(before, next) more = Identity(on)
+            }>(count, "", h, none)
+        all = ConcatFromSequence<axis = 1, new_axis = 1>(list) }""")
+    feeds = [
+        {
+            "x": random_array(rng, (count + spare, 2)),
+            "w": random_array(rng, (2, count + 600 - spare)),
+            "h": random_array(rng, [2]),
+            "count": np.array(count),
+        }
+        for count, spare in zip(LENGTHS, (0, 600, 0, 1, 0, 600, 30), strict=True)
+    ]
+    assert check(model, *feeds)["litert"].ops["WHILE"] > 1
+
+
+def test_loop_that_appends_ever_longer_elements(rng):
+    model = text_model("""g (float[n, 1] x, int64 count) => (all) {
+        none = SequenceEmpty<dtype = 1>()
+        start = Constant<value = float[1] {7}>()
+        last, list = Loop<body = b (int64 t, bool on, float[] now, seq(float) before)
+            => (more, next, after) {
+                row = Gather(x, t) next = Concat<axis = 0>(now, row)
+                after = SequenceInsert(before, next) more = Identity(on) }>(count, "", start, none)
+        all = ConcatFromSequence<axis = 0>(list) }""")
+    feeds = ({"x": random_array(rng, (n, 1)), "count": np.array(n)} for n in (4, 33, 1))
+    assert check(model, *feeds)["litert"].ops["WHILE"] > 1
+
+
 def test_deep_nest_of_growing_loops(rng):
     body = "y12 = Concat<axis = 0>(x12, x)"
     for depth in reversed(range(12)):

@@ -164,14 +164,15 @@ public:
         body_ = std::move(region).close(results);
     }
 
-    /// The table that each Gather by the counter reads.
+    /// The table of each Gather by the counter. One with other readers would be copied anyway.
     std::map<NodeId, Table> reads() const {
         const NodeId firstCapture = body_->inputCount() - static_cast<NodeId>(captures_.size());
+        const Editor counted(*body_);
         std::map<NodeId, Table> found;
         for (NodeId id = 0; id < body_->size(); ++id) {
             const auto* read = body_->node(id).op.as<GatherOp>();
-            if (read && read->indices == body_->outputs.front().value &&
-                read->input.node >= firstCapture && read->input.node < body_->inputCount() &&
+            if (read && read->indices == counter() && read->input.node >= firstCapture &&
+                read->input.node < body_->inputCount() && counted.useCount(read->input.node) == 1 &&
                 !provablyLessEqual(body_->type(read->input).elementCount(), kFewElements)) {
                 found.emplace(id,
                               Table{b_[captures_[read->input.node - firstCapture]], read->axis});
@@ -181,8 +182,8 @@ public:
     }
 
     /// Builds the body where it was traced, with `rows` in place of those nodes.
-    Iteration replay(const Expr& index, const Data& carried,
-                     const std::map<NodeId, Expr>& rows) const {
+    Iteration replay(const Expr& index, const Data& carried, std::map<NodeId, Expr> rows) const {
+        rows.emplace(body_->producer<CastOp>(counter())->input.node, index); // Without its bound.
         const Exprs arguments =
             concatenated(concatenated({index}, flatten(carried)), b_[captures_]);
         const Exprs results = inlineRegion(b_, *body_, arguments, rows);
@@ -192,6 +193,8 @@ public:
     }
 
 private:
+    Value counter() const { return body_->outputs.front().value; }
+
     Builder& b_;
     Values captures_;
     Region body_;       ///< Gives the counter in i64, the condition, the rows and what is carried.

@@ -7,6 +7,7 @@
 #include "ir/build/control_flow.h"
 #include "ir/ops/composite.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/sizes.h"
 
 #include <algorithm>
 
@@ -20,6 +21,8 @@ constexpr std::int64_t kMaxSelectedUpdates = 8;
 
 /// Below this many updates, a test at run time for a shorter way is not worth its nodes.
 constexpr std::int64_t kLeastTestedUpdates = 1 << 14;
+/// From so many elements on, copies of the data take most of a scatter's time.
+constexpr std::int64_t kLeastCostlyCopy = 1 << 22;
 
 bool isWorthTesting(const OnnxNode& node, const Expr& indices) {
     return !node.unrolls() && !indices.constant() &&
@@ -87,6 +90,27 @@ Expr scatterSlices(const Expr& x, const Expr& indices, const Expr& updates, int 
                      order.inverse());
 }
 
+/// ScatterElements whose indices are `first` over and over, if it `repeats`. A runtime copies what
+/// passes through a branch, so the branches only say which slices go where.
+Expr replaceInLargeData(const Expr& x, const Expr& indices, const Expr& updates, int axis,
+                        const Expr& repeats, const Expr& first) {
+    Builder& b = x.builder();
+    const Dim& rows = x.dim(axis);
+    const auto bySlices = [&] {
+        return Exprs{updates, replacementSources(lineOf(x, first, axis), rows)};
+    };
+    const auto byElements = [&] {
+        // Static tensors would take memory even if the branch never runs.
+        const auto lazily = [&](const Expr& y) {
+            return b.add(MakeDynamicOp{y, b.add(ShapeOfOp{y})});
+        };
+        return Exprs{scatterSlices(lazily(x), lazily(indices), updates, axis, {}, {}),
+                     iota(b, DType::I32, rows) + rows};
+    };
+    const Exprs plan = buildIf(repeats, bySlices, byElements);
+    return gather(concat({x, plan[0]}, axis), plan[1], axis);
+}
+
 /// The axes along which the indices span the data, and so may be one slice that is repeated.
 Ints spannedAxes(const Expr& x, const Expr& indices, Ints axes) {
     std::erase_if(axes, [&](std::int64_t axis) {
@@ -145,16 +169,12 @@ Results importScatterElements(OnnxNode& node) {
     const Expr first =
         node.builder().add(SliceOp{narrow, Dims(x.rank(), 0), shape, Ints(x.rank(), 1)});
     const Expr repeats = areAllEqual(narrow, first);
-    const auto byElements = [&] { return scatter(narrow, {}); };
-    if (!replacesSlices(x, repeated, reduction)) {
-        return buildIf(repeats, [&] { return scatter(first, repeated); }, byElements);
+    if (replacesSlices(x, repeated, reduction) &&
+        provablyLessEqual(kLeastCostlyCopy, x.type().elementCount())) {
+        return replaceInLargeData(x, narrow, updates, axis, repeats, first);
     }
-    // What passes through a branch is copied, so the branches only say which slices go where.
-    const Dim& rows = x.dim(axis);
-    const Exprs plan = buildIf(
-        repeats, [&] { return Exprs{updates, replacementSources(lineOf(x, first, axis), rows)}; },
-        [&] { return Exprs{byElements().front(), iota(x.builder(), DType::I32, rows) + rows}; });
-    return gather(concat({x, plan[0]}, axis), plan[1], axis);
+    return buildIf(
+        repeats, [&] { return scatter(first, repeated); }, [&] { return scatter(narrow, {}); });
 }
 
 Results importScatterND(OnnxNode& node) {

@@ -55,6 +55,14 @@ def test_scatter_with_indices_that_may_repeat(rng, axis, reduction):
     check(model, feed, {**feed, "x1": along_axis(differing)}, feed)
 
 
+def test_scatter_into_large_data(rng):
+    x, updates = (rng.random((64, count), np.float32) for count in (1 << 16, 256))
+    differing = rng.integers(-300, 300, updates.shape)
+    given = map(dynamic, (x, np.repeat(differing[:1], 64, 0), updates))
+    model, feed = single_op("ScatterElements", *given, axis=1)
+    check(model, feed, {**feed, "x1": differing})
+
+
 @pytest.mark.parametrize("reduction", ["none", "add"])
 def test_scatter_with_expanded_indices(rng, reduction):
     model = text_model(f"""g (float[2, 9, 4] x, int64[2, 12, 1] rows, float[2, 12, 4] new) => (y) {{

@@ -8,6 +8,7 @@
 #include "frontend/ops/precision.h"
 #include "ir/algorithms/row_loop.h"
 #include "ir/algorithms/scan.h"
+#include "ir/algorithms/sort.h"
 #include "ir/build/control_flow.h"
 
 #include <functional>
@@ -67,25 +68,44 @@ Expr tableOf(OnnxNode& node, int columns) {
     return nonEmpty(cast(table, DType::F32), 0, 0);
 }
 
+/// Regions whose bins have as many rows and columns of samples get neighbouring keys.
+Expr gridKeys(const Expr& rows, const Expr& columns) {
+    constexpr std::int64_t kMostColumns = 1 << 10;
+    const auto most = [](const Expr& counts) {
+        const Expr known = clampedToAxis(counts, kMostColumns);
+        return reshape(reduce(ReduceKind::Max, known, {1, 2}), {counts.dim(0)});
+    };
+    return most(rows) * kMostColumns + most(columns);
+}
+
 /// The node's result, from `pool`, which gives [regions, bin rows, bin columns, channels] for some
-/// rows of the tables.
-Expr poolRegions(OnnxNode& node, const Expr& image, const Exprs& tables, const Shape& bins,
-                 const std::function<Expr(const Exprs&)>& pool) {
+/// rows of the tables. A block samples all its regions as often as its largest, so where they
+/// differ, they are sorted by their `keys`.
+Expr poolRegions(OnnxNode& node, const Expr& image, Exprs tables, const Shape& bins,
+                 const std::optional<Expr>& keys, const std::function<Expr(const Exprs&)>& pool) {
     // Each block costs a copy of the whole result.
     constexpr std::int64_t kMaxBlocks = 8;
     constexpr std::int64_t kFewElements = 1 << 20;
     constexpr std::int64_t kFewRegions = 64;
     const auto poolBlock = [&](const Exprs& rows) { return channelsFirst(pool(rows)); };
-    const Dim& count = tables.front().dim(0);
+    const Dim count = tables.front().dim(0);
     const Type region{image.dtype(), concatenated({image.dim(-1)}, bins)};
     if (node.unrolls() || provablyLessEqual(count, kFewRegions) ||
         provablyLessEqual(count * region.elementCount(), kFewElements)) {
         return slice(poolBlock(tables), 0, 0, node.input(1).dim(0));
     }
     const Dim blocks = clamp(ceilDiv(count, kFewRegions), 1, kMaxBlocks);
-    const Expr pooled =
-        mapBlocks(tables, blocks, max(ceilDiv(count, blocks), 1), region, poolBlock);
-    return slice(pooled, 0, 0, node.input(1).dim(0));
+    const Dim size = max(ceilDiv(count, blocks), 1);
+    if (!keys) {
+        return slice(mapBlocks(tables, blocks, size, region, poolBlock), 0, 0,
+                     node.input(1).dim(0));
+    }
+    const Expr order = sortOrder(*keys);
+    for (Expr& table : tables) {
+        table = gather(table, order, 0);
+    }
+    return gather(mapBlocks(tables, blocks, size, region, poolBlock),
+                  slice(sortOrder(order), 0, 0, node.input(1).dim(0)), 0);
 }
 
 /// Where RoiAlign samples along one axis.
@@ -93,8 +113,10 @@ struct SampledAxis {
     Dim size;
     Expr binStarts;
     Expr binSize;
-    Expr samples; ///< In each bin of each region.
-    Dim mostSamples;
+    Expr samples;             ///< In each bin of each region.
+    std::optional<Dim> ratio; ///< That number, if all regions have the same.
+
+    Dim mostSamples() const { return ratio ? *ratio : greatestCount(samples); }
 
     Taps taps(const Expr& sample) const {
         // A region with fewer samples than the most repeats its last.
@@ -134,8 +156,7 @@ SampledAxis sampledAxis(OnnxNode& node, const Expr& table, int axis) {
     if (const std::int64_t ratio = node.integer("sampling_ratio", 0); ratio > 0) {
         return {size, binStarts, binSize, node.builder().size(DType::F32, ratio), ratio};
     }
-    const Expr samples = relu(unary(UnaryKind::Ceil, binSize));
-    return {size, binStarts, binSize, samples, greatestCount(samples)};
+    return {size, binStarts, binSize, relu(unary(UnaryKind::Ceil, binSize))};
 }
 
 Expr alignedBins(OnnxNode& node, const Expr& image, const Expr& table, const Expr& batches) {
@@ -154,7 +175,8 @@ Expr alignedBins(OnnxNode& node, const Expr& image, const Expr& table, const Exp
         // ONNX's maximum is over the weighted corners, not over their sums.
         return combined(kind, weightedPixels(image, taps));
     };
-    return combineOverGrid(node.builder(), kind, rows.mostSamples, columns.mostSamples, sample);
+    const Dim mostRows = rows.mostSamples();
+    return combineOverGrid(node.builder(), kind, mostRows, columns.mostSamples(), sample);
 }
 
 Results importRoiAlign(OnnxNode& node) {
@@ -162,8 +184,13 @@ Results importRoiAlign(OnnxNode& node) {
     const Expr table = tableOf(node, 4);
     const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
     const Shape bins{node.integer("output_height", 1), node.integer("output_width", 1)};
-    const auto pool = [&](const Exprs& rows) { return alignedBins(node, image, rows[0], rows[1]); };
-    return cast(poolRegions(node, image, {table, nonEmpty(indices, 0, 0)}, bins, pool),
+    const auto pool = [&](const Exprs& some) { return alignedBins(node, image, some[0], some[1]); };
+    const SampledAxis rows = sampledAxis(node, table, 0);
+    std::optional<Expr> keys;
+    if (!rows.ratio) {
+        keys = gridKeys(rows.samples, sampledAxis(node, table, 1).samples);
+    }
+    return cast(poolRegions(node, image, {table, nonEmpty(indices, 0, 0)}, bins, keys, pool),
                 node.input(0).dtype());
 }
 
@@ -214,7 +241,10 @@ Results importMaxRoiPool(OnnxNode& node) {
     const Ints bins = node.integers("pooled_shape");
     require(bins.size() == 2, "expected 2 numbers of bins, not {}", bins.size());
     const auto pool = [&](const Exprs& rows) { return greatestInBins(node, image, rows[0], bins); };
-    return poolRegions(node, image, {tableOf(node, 5)}, toDims(bins), pool);
+    const Expr table = tableOf(node, 5);
+    const Expr keys = gridKeys(binnedAxis(node, table, 0, bins[0]).length,
+                               binnedAxis(node, table, 1, bins[1]).length);
+    return poolRegions(node, image, {table}, toDims(bins), keys, pool);
 }
 
 } // namespace

@@ -45,6 +45,7 @@ dependencies:
       - litert-lm-builder
       - tokenizers<1
       - pillow
+      - threadpoolctl
       - tqdm
       - pytest
       - pytest-xdist

@@ -15,7 +15,7 @@ import onnx
 from circlet.verification.arrays import Array, Feed
 from contender import Contender
 from latency import time_in_turns
-from measure import CIRCLET, print_header, print_row
+from measure import CIRCLET, Command, print_header, print_row
 from onnx import helper
 
 Case = tuple[onnx.ModelProto, Feed]
@@ -100,7 +100,7 @@ def max_unpool(scale: int) -> Case:
 def suppression(scale: int) -> Case:
     count = 6000 * scale
     scores = rng.random((1, 20, count), np.float32)
-    settings = [200], np.float32([0.5]), np.float32([0.97])
+    settings = [200], np.array([0.5], np.float32), np.array([0.97], np.float32)
     return single_op("NonMaxSuppression", fed(boxes(count)[None]), fed(scores), *settings)
 
 
@@ -130,8 +130,10 @@ def dft(scale: int) -> Case:
 
 def label_encoder(scale: int) -> Case:
     keys = rng.permutation(100_000 * scale)[: 20_000 * scale]
-    table = {"keys_int64s": keys, "values_floats": floats(len(keys))}
-    return single_op("LabelEncoder", fed(keys[: 5000 * scale]), domain="ai.onnx.ml", **table)
+    wanted, values = fed(keys[: 5000 * scale]), floats(len(keys))
+    return single_op(
+        "LabelEncoder", wanted, domain="ai.onnx.ml", keys_int64s=keys, values_floats=values
+    )
 
 
 def bitwise_xor(scale: int) -> Case:
@@ -163,7 +165,7 @@ def compare(title: str, case: Case, scratch: Path) -> None:
     contenders, marks = {"onnxruntime": Contender("onnxruntime", source, feed)}, {}
     for target, suffix in TARGETS.items():
         file = source.with_suffix(f".{suffix}")
-        command = [CIRCLET, "convert", source, "-o", file, "--target", target, "--json"]
+        command: Command = [CIRCLET, "convert", source, "-o", file, "--target", target, "--json"]
         report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
         if any(warning["code"] == "slow-operator" for warning in report["warnings"]):
             marks[target] = " (warns)"

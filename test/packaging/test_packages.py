@@ -9,6 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
@@ -161,7 +162,7 @@ def test_the_archive_converts(archive, model, expected, tmp_path):
     assert "circlet[verify]" in run_as_user(archive / "bin/circlet", "verify", model, status=2)
 
 
-def test_the_wheel_converts_and_with_its_extra_verifies(wheel_file, model, expected, tmp_path):
+def test_the_wheel_converts_and_with_its_extras_runs_models(wheel_file, model, expected, tmp_path):
     run(os.environ["USERS_PYTHON"], "-m", "venv", "--without-pip", tmp_path / "venv")
     scripts = tmp_path / "venv/bin"
     install = [sys.executable, "-m", "pip", "--python", scripts / "python", "install"]
@@ -174,12 +175,16 @@ def test_the_wheel_converts_and_with_its_extra_verifies(wheel_file, model, expec
     assert {path.read_bytes() for path in tmp_path.glob("*.circle")} == {expected}
     assert "circlet[verify]" in run_as_user(scripts / "circlet", "verify", model, status=2)
 
-    run(*install, "--no-compile", f"{wheel_file}[verify]")
+    run(*install, "--no-compile", f"{wheel_file}[quantize]")  # It includes verify.
     for command in (
         [scripts / "circlet", "verify", model, tmp_path / "command.circle"],
         [scripts / "circlet-verify", model, "--target", "litert"],
     ):
         assert "\nmatch at the float tolerance" in run_as_user(*command)
+    samples = tmp_path / "samples.npy"
+    np.save(samples, np.random.default_rng(0).standard_normal((6, 3, 8, 8), np.float32))
+    flags = ["--data", samples, "-o", tmp_path / "int8.tflite", "--target", "litert"]
+    assert "SQNR" in run_as_user(scripts / "circlet", "quantize", model, *flags)
 
 
 def test_a_plain_installation_runs_with_no_environment(model, expected, tmp_path):

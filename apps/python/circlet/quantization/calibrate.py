@@ -1,7 +1,9 @@
 """Runs the float model on the samples, and makes a calibration of what it shows."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +26,8 @@ _HELD_OUT_SHARE = 6
 _MOST_HELD_OUT = 32
 # Smaller tables are not worth their scales.
 _LEAST_TABLE = 1024
+# Each thread that rounds a layer holds several copies of its weights.
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,7 @@ class Calibrator:
         scheme, bits = self._prepared.schemes[dtype], numpy_type(dtype).itemsize * 8
         equalizer = Equalizer(self._prepared)
         equalizes = bits == 8 and bool(self._prepared.groups)
-        for results in self._first_run("channels", equalizes):
-            equalizer.add(results)
+        _feed(self._first_run("channels", equalizes), equalizer.add)
         calibration = replace(calibration, factors=equalizer.factors(scheme) if equalizes else {})
 
         limits = Limits(self._prepared, calibration.factors)
@@ -77,18 +80,16 @@ class Calibrator:
                 if _is_rounded(layer) and layer.key not in exact
             ]
             finder, moments = RangeFinder(probe, limits), LayerMoments(layers)
-            for index, sample in enumerate(self._progress(self._samples, "ranges")):
-                if self._is_used(index):
-                    results = probe.session.run(sample)
-                    finder.add(results)
-                    moments.add(results)
-            weights = {
-                layer.key: rounding.for_integer_kernel(
+            samples = enumerate(self._progress(self._samples, "ranges"))
+            runs = (probe.session.run(sample) for index, sample in samples if self._is_used(index))
+            _feed(runs, finder.add, moments.add)
+            weights = self._rounded(
+                probe,
+                layers,
+                lambda layer, filters: rounding.for_integer_kernel(
                     layer, filters, moments.by_key.get(layer.key), scheme
-                )
-                for layer in self._progress(layers, "weights")
-                if np.isfinite(filters := probe.filters(layer)).all()
-            }
+                ),
+            )
         calibration = replace(
             calibration,
             ranges=finder.ranges(scheme, bits),
@@ -127,16 +128,41 @@ class Calibrator:
             and math.prod(layer.shape) >= _LEAST_TABLE
         ]
         moments = LayerMoments(layers)
-        for results in self._first_run("inputs"):
-            moments.add(results)
+        _feed(self._first_run("inputs"), moments.add)
         signed_scales = rounding.BLOCK_FORMATS[calibration.header["weights"]]
-        weights: dict[str, Weights] = {
-            layer.key: rounding.in_blocks(filters, moments.by_key[layer.key], signed_scales)
-            for layer in self._progress(layers, "weights")
-            if moments.by_key[layer.key].count
-            and np.isfinite(filters := self._prepared.filters(layer)).all()
-        }
+        weights = self._rounded(
+            self._prepared,
+            [layer for layer in layers if moments.by_key[layer.key].count],
+            lambda layer, filters: rounding.in_blocks(
+                filters, moments.by_key[layer.key], signed_scales
+            ),
+        )
         return replace(calibration, weights=weights)
+
+    def _rounded(
+        self, probe: Probe, layers: Sequence[Layer], rounds: Callable[[Layer, Array], Weights]
+    ) -> dict[str, Weights]:
+        """Of the layers whose weights are finite."""
+
+        def of(layer: Layer) -> Weights | None:
+            filters = probe.filters(layer)
+            return rounds(layer, filters) if np.isfinite(filters).all() else None
+
+        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_THREADS)) as pool:
+            found = zip(self._progress(layers, "weights"), pool.map(of, layers), strict=True)
+            return {layer.key: weights for layer, weights in found if weights}
+
+
+def _feed(runs: Iterable[list[Array]], *observers: Callable[[list[Array]], None]) -> None:
+    """Shows them each run's results, in order. They work while the next run does."""
+    with ThreadPoolExecutor(len(observers)) as pool:
+        pending: list[Future[None]] = []
+        for results in runs:
+            for each in pending:
+                each.result()
+            pending = [pool.submit(observer, results) for observer in observers]
+        for each in pending:
+            each.result()
 
 
 def _is_rounded(layer: Layer) -> bool:

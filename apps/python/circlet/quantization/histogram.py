@@ -16,6 +16,8 @@ _STARTS = np.arange(_BINS, dtype=np.uint32) << _DROPPED_BITS
 with np.errstate(invalid="ignore"):
     _CENTRES = (_STARTS + 2 ** (_DROPPED_BITS - 1)).view(np.float32).astype(np.float64)
 _IS_COUNTED = np.isfinite(_CENTRES) & (_STARTS << 1 != 0)  # Zeros are exact in any range.
+# So many values are counted at a time, which keeps them in the cache.
+_CHUNK = 2**17
 # How far each end of the range may move inwards.
 _SHRINKS = np.geomspace(1, 1 / 32, 61)
 # Clipping errs in one direction, at the values that mean most, and new samples reach further.
@@ -42,8 +44,10 @@ class Histogram:
         self.lo, self.hi = min(self.lo, float(lo)), max(self.hi, float(hi))
         self.greatest = max(self.greatest, float(hi))
         self.count += values.size
-        bins = values.reshape(-1).view(np.uint32) >> _DROPPED_BITS
-        self._counts += np.bincount(bins, minlength=_BINS)
+        bits = values.reshape(-1).view(np.uint32)
+        for start in range(0, bits.size, _CHUNK):
+            bins = bits[start : start + _CHUNK] >> _DROPPED_BITS
+            self._counts += np.bincount(bins, minlength=_BINS)
 
     def cut(self, floor: float, ceiling: float) -> None:
         """Counts the values beyond these as at them."""

@@ -1,6 +1,7 @@
 """The mean and the covariance of what a layer's weights multiply."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -33,6 +34,7 @@ class Moments:
             for part in self._stretches
         ]
         self._pending: list[Array] = []
+        self._flushing = threading.Lock()  # Layers that share these are rounded side by side.
         self.count = 0
 
     def add(self, values: Array) -> None:
@@ -43,7 +45,8 @@ class Moments:
             self._flush()
 
     def mean(self) -> Array:
-        self._flush()
+        with self._flushing:
+            self._flush()
         return np.asarray(self._sums / self.count)
 
     def products(self, centred: bool) -> Iterator[tuple[slice, Array]]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
+from threadpoolctl import threadpool_limits
 
 from .. import commands
 from ..errors import RefusedError, invalid
@@ -52,7 +53,8 @@ def quantize_file(
 ) -> Quantization:
     _check_usage(flags, settings)
     _check_destinations(path, output, flags, settings)
-    with tempfile.TemporaryDirectory(prefix="circlet-") as scratch:
+    # BLAS's own threads gain little on these small products, and spin on a busy machine.
+    with threadpool_limits(1, "blas"), tempfile.TemporaryDirectory(prefix="circlet-") as scratch:
         model, progress = Model(path, flags, Path(scratch)), Progress(settings.progress)
         wanted = {"activations": [_DTYPES[settings.activations]]} if settings.activations else {}
         with model.probe(PREPARED, None, wanted) as prepared:

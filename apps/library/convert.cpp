@@ -68,8 +68,12 @@ void checkEntryOptions(const ConvertOptions& options, const checkers::Target& ta
         (capacity > 0 || !options.import.inputs.empty() || !options.import.outputs.empty())) {
         fail(Reason::BadUsage, "--cache, --inputs and --outputs take one model, not several");
     }
-    if (!options.calibration.empty() && (!options.entries.empty() || capacity > 0)) {
-        fail(Reason::BadUsage, "--calibration goes with neither --entry nor --cache");
+    if (!options.calibration.empty() && !options.entries.empty()) {
+        fail(Reason::BadUsage, "--calibration is for one model, so it does not go with --entry");
+    }
+    if (!options.calibration.empty() && capacity > 0 &&
+        options.passes.weights == WeightFormat::F32) {
+        fail(Reason::BadUsage, "with --cache, a calibration can only round the --weights");
     }
     if (!options.profile.empty() && (hasSeveral || (capacity > 0 && target.format.hasSignature))) {
         fail(Reason::BadUsage,

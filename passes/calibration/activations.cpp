@@ -181,4 +181,16 @@ Digest fingerprintOf(const Activations& activations) {
     return Digest().addBytes(std::as_bytes(std::span(parts)));
 }
 
+std::map<std::string, Digest> matricesOf(const Activations& activations) {
+    const Graph& graph = activations.graph();
+    std::map<std::string, Digest> matrices;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const auto weights = activations.weightsOf(id);
+        if (weights && graph.node(id).op.is<DenseOp>()) {
+            matrices[activations.weightsKeyOf(id)] = contentDigest(*graph.constant(*weights));
+        }
+    }
+    return matrices;
+}
+
 } // namespace circlet::passes

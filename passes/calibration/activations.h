@@ -2,6 +2,8 @@
 
 #include "passes/quantize/quantized_type.h"
 
+#include <map>
+
 namespace circlet::passes {
 
 /// The float tensors that a graph computes or takes, and what quantising needs to know of each.
@@ -58,5 +60,8 @@ private:
 /// A hash of the keys and of the constants that their ops read. It does not depend on the layout of
 /// the inputs and outputs.
 Digest fingerprintOf(const Activations& activations);
+
+/// A hash of each dense layer's weights, by their key.
+std::map<std::string, Digest> matricesOf(const Activations& activations);
 
 } // namespace circlet::passes

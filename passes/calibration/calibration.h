@@ -21,12 +21,21 @@ struct Calibration {
 
     /// `fingerprintOf` the graph that it is for. None while that graph is first measured.
     std::optional<Digest> graph;
+    /// If it only rounds weights, the contents of those that it is for. The graph around them may
+    /// differ, as it does with `--cache`.
+    ByKey<Digest> matrices;
     DType activations = DType::F32; ///< F32 if it only rounds weights, for `--weights`.
     ByKey<Constant> factors;        ///< What each channel of a `ChannelGroup` is divided by.
     ByKey<RealRange> ranges;
     ByKey<Weights> weights;  ///< A layer that is not here keeps its float weights.
     ByKey<DType> precisions; ///< The ops that do not compute in `activations`.
 };
+
+class Activations;
+
+/// Whether the node's weights are one of `matrices`. Another graph may fold other factors into
+/// them.
+bool isMatrixOf(const Calibration& calibration, const Activations& activations, NodeId id);
 
 // These three do nothing without a calibration.
 

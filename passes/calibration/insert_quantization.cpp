@@ -228,11 +228,15 @@ private:
 const Calibration::Weights* storedWeightsOf(NodeId id, const Activations& activations,
                                             const PassContext& context) {
     const Graph& graph = activations.graph();
-    const auto& weights = context.options.calibration->weights;
+    const Calibration& calibration = *context.options.calibration;
+    const auto& weights = calibration.weights;
     const auto found = weights.find(activations.weightsKeyOf(id));
     // To give integers, a table must take the one scale of the rows that are found.
     if (found == weights.end() || activations.weightsKeyOf(id).empty() ||
         (context.options.fullInteger && graph.node(id).op.is<GatherOp>())) {
+        return nullptr;
+    }
+    if (calibration.activations == DType::F32 && !isMatrixOf(calibration, activations, id)) {
         return nullptr;
     }
     if (toDims(found->second.values.shape()) != graph.type(*activations.weightsOf(id)).shape) {

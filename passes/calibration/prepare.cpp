@@ -1,4 +1,5 @@
 #include "ir/build/rebuild.h"
+#include "ir/constant/content_digest.h"
 #include "ir/ops/ops.h"
 #include "ir/support/error.h"
 #include "passes/calibration/activations.h"
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace circlet::passes {
 namespace {
@@ -83,7 +85,27 @@ Graph withAffinesAsConvolutions(const Graph& graph) {
     });
 }
 
+bool suits(const Calibration& calibration, const Activations& activations) {
+    if (!calibration.graph) {
+        return true;
+    }
+    if (calibration.activations != DType::F32) {
+        return calibration.graph == fingerprintOf(activations);
+    }
+    const auto ids = std::views::iota(NodeId{0}, activations.graph().size());
+    return calibration.weights.empty() || std::ranges::any_of(ids, [&](NodeId id) {
+               return isMatrixOf(calibration, activations, id);
+           });
+}
+
 } // namespace
+
+bool isMatrixOf(const Calibration& calibration, const Activations& activations, NodeId id) {
+    const auto known = calibration.matrices.find(activations.weightsKeyOf(id));
+    return known != calibration.matrices.end() &&
+           known->second ==
+               contentDigest(*activations.graph().constant(*activations.weightsOf(id)));
+}
 
 Expr channelwiseAffine(const Expr& image, const Expr& weights, const Expr& biases) {
     return image.builder().add(ConvOp{.input = image,
@@ -109,7 +131,7 @@ Graph prepareQuantization(Graph graph, const PassContext& context) {
         }
         graph = withAffinesAsConvolutions(graph);
     }
-    if (calibration->graph && calibration->graph != fingerprintOf(Activations(graph))) {
+    if (!suits(*calibration, Activations(graph))) {
         fail(Reason::BadCalibration,
              "the calibration was made for other layers or weights than these options give");
     }

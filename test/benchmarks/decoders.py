@@ -148,6 +148,9 @@ def main() -> None:
     parser.add_argument("peer", type=Path, metavar="PEER.onnx")
     parser.add_argument("tokenizer", type=Path, metavar="tokenizer.json")
     parser.add_argument("text", type=Path, metavar="TEXT")
+    parser.add_argument(
+        "--also", nargs="+", type=Path, default=[], help="other files with that --cache to score"
+    )
     parser.add_argument("--flags", default="", help="further options of circlet convert")
     arguments = parser.parse_args()
     os.environ["NUM_THREADS"] = "1"
@@ -169,7 +172,11 @@ def main() -> None:
         growing = {"onnxruntime, int4, growing cache": OnnxRuntime(peer, (heads, size), False)}
         print_speeds({**growing, **contenders}, tokens)
         floats = {"onnxruntime, float": OnnxRuntime(exact, (heads, size), False)}
-        print_perplexities({**floats, **contenders}, tokens)
+        others = {
+            path.name: Converted(path, "litert" if path.suffix == ".tflite" else "onert")
+            for path in arguments.also
+        }
+        print_perplexities({**floats, **contenders, **others}, tokens)
 
 
 if __name__ == "__main__":

@@ -242,6 +242,31 @@ def test_verify_follows_a_window(model):
     assert circlet.verify(model, target="litert", cache=CAPACITY, prefill=CHUNK).ok
 
 
+@pytest.mark.parametrize(("target", "weights"), [("litert", "int4"), ("onert", "q4_0")])
+def test_texts_improve_4_bit_weights(rng, tmp_path, target, weights):
+    """The texts have few words, so the samples show much of what the layers will read."""
+    texts, unseen = np.split(rng.integers(1, 3, (56, CAPACITY)), [48])
+    source, saved = ROOT / "models/decoder/llama.onnx", tmp_path / "saved"
+    options = {"target": target, "weights": weights, "cache": CAPACITY, "prefill": CHUNK}
+    careful = circlet.quantize(
+        source, tmp_path / "careful.circle", data=texts, save_calibration=saved, **options
+    ).conversion
+    plain = circlet.convert(source, tmp_path / "plain.circle", **options)
+    again = circlet.convert(source, tmp_path / "again.circle", calibration=saved, **options)
+    assert again.output.read_bytes() == careful.output.read_bytes()
+    assert careful.ops_after == plain.ops_after and careful.bytes < 1.05 * plain.bytes
+
+    expected = np.concatenate([whole_text_logits(LLAMA, text) for text in unseen])
+
+    def error_of(conversion):
+        steps = [step(text, position, 1) for text in unseen for position in range(CAPACITY)]
+        results = shared_runner().run(Job(target + DECODER, conversion.output, steps)).results
+        logits = np.stack([result.outputs[0].ravel() for result in results])
+        return np.linalg.norm(logits - expected)
+
+    assert error_of(careful) < 0.85 * error_of(plain)
+
+
 def test_a_prompt_on_onert_gives_its_last_logits(rng, tmp_path):
     tokens = rng.integers(WORDS, size=CAPACITY)
     conversion = convert(LLAMA, tmp_path, "onert", ["--cache", CAPACITY])

@@ -20,13 +20,35 @@ using passes::Calibration;
 
 constexpr std::string_view kFormatName = "circlet.calibration";
 constexpr std::string_view kPrecisionPrefix = "precision/";
+constexpr std::string_view kMatrixPrefix = "matrix/";
 constexpr std::uint64_t kMaxHeaderBytes = std::uint64_t{1} << 27U;
 constexpr std::size_t kHexDigitsOfWord = 16;
+
+std::string hexOf(const Digest& digest) {
+    return fmt::format("{:016x}{:016x}", digest.high, digest.low);
+}
+
+Digest digestOf(const std::string& hex) {
+    const auto word = [&](std::size_t index) {
+        return std::stoull(hex.substr(index * kHexDigitsOfWord, kHexDigitsOfWord), nullptr, 16);
+    };
+    return {.low = word(1), .high = word(0)};
+}
 
 std::string hashOfFile(const std::filesystem::path& path) {
     const auto file = std::make_shared<frontend::InputFile>(path);
     const auto size = static_cast<std::int64_t>(file->size());
     return hexOf(contentDigest(Constant::stored(DType::U8, {size}, file, 0)));
+}
+
+std::map<std::string, std::string> headerFor(const ConvertOptions& options) {
+    return {
+        {"format", std::string(kFormatName)},
+        {"version", std::to_string(kCalibrationVersion)},
+        {"model", hashOfFile(options.input)},
+        {"target", options.target},
+        {"weights", std::string(nameOf(options.passes.weights))},
+    };
 }
 
 class CalibrationReader {
@@ -82,7 +104,7 @@ private:
 
     void requireSameConversion(const Json& metadata) const {
         const auto given = [&](const char* name) { return metadata.at(name).get<std::string>(); };
-        const auto wanted = calibrationHeader(options_);
+        const auto wanted = headerFor(options_);
         expect(given("format") == wanted.at("format"));
         if (given("version") != wanted.at("version")) {
             reject(fmt::format("has the format version {}, and this circlet reads version {}",
@@ -101,16 +123,13 @@ private:
 
     Calibration readMetadata(const Json& metadata) const {
         requireSameConversion(metadata);
-        const auto graph = metadata.at("graph").get<std::string>();
-        const auto word = [&](std::size_t index) {
-            return std::stoull(graph.substr(index * kHexDigitsOfWord, kHexDigitsOfWord), nullptr,
-                               16);
-        };
-        Calibration calibration{.graph = Digest{.low = word(1), .high = word(0)},
+        Calibration calibration{.graph = digestOf(metadata.at("graph")),
                                 .activations = dtypeOf(metadata.at("activations"))};
         for (const auto& [name, value] : metadata.items()) {
             if (name.starts_with(kPrecisionPrefix)) {
                 calibration.precisions[name.substr(kPrecisionPrefix.size())] = dtypeOf(value);
+            } else if (name.starts_with(kMatrixPrefix)) {
+                calibration.matrices[name.substr(kMatrixPrefix.size())] = digestOf(value);
             }
         }
         return calibration;
@@ -169,18 +188,18 @@ std::shared_ptr<const Calibration> readCalibration(const ConvertOptions& options
     return std::make_shared<Calibration>(CalibrationReader(options).read());
 }
 
-std::map<std::string, std::string> calibrationHeader(const ConvertOptions& options) {
-    return {
-        {"format", std::string(kFormatName)},
-        {"version", std::to_string(kCalibrationVersion)},
-        {"model", hashOfFile(options.input)},
-        {"target", options.target},
-        {"weights", std::string(nameOf(options.passes.weights))},
-    };
-}
-
-std::string hexOf(const Digest& digest) {
-    return fmt::format("{:016x}{:016x}", digest.high, digest.low);
+std::map<std::string, std::string> calibrationHeader(const ConvertOptions& options,
+                                                     const passes::Activations& activations,
+                                                     DType dtype) {
+    auto header = headerFor(options);
+    header["graph"] = hexOf(passes::fingerprintOf(activations));
+    header["activations"] = toString(dtype);
+    if (dtype == DType::F32) {
+        for (const auto& [key, digest] : passes::matricesOf(activations)) {
+            header[fmt::format("{}{}", kMatrixPrefix, key)] = hexOf(digest);
+        }
+    }
+    return header;
 }
 
 } // namespace circlet

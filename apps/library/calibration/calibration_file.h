@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apps/library/options/options.h"
+#include "passes/calibration/activations.h"
 #include "passes/calibration/calibration.h"
 
 namespace circlet {
@@ -12,10 +13,9 @@ inline constexpr int kCalibrationVersion = 1;
 /// target and their format of weights. Its weights stay in the file until they are written.
 std::shared_ptr<const passes::Calibration> readCalibration(const ConvertOptions& options);
 
-/// What a calibration says of itself and of the conversion that it is for, but for the graph.
-std::map<std::string, std::string> calibrationHeader(const ConvertOptions& options);
-
-/// 32 hexadecimal digits.
-std::string hexOf(const Digest& digest);
+/// What a calibration says of itself, and of the conversion and the graph that it is for.
+std::map<std::string, std::string> calibrationHeader(const ConvertOptions& options,
+                                                     const passes::Activations& activations,
+                                                     DType dtype);
 
 } // namespace circlet

@@ -272,9 +272,7 @@ ConvertReport writeProbe(ConvertOptions options, const ProbeOptions& probe, Json
         description["groups"] = describer.groups();
     }
     if (!calibration->graph) {
-        description["header"] = calibrationHeader(options);
-        description["header"]["graph"] = hexOf(passes::fingerprintOf(activations));
-        description["header"]["activations"] = toString(calibration->activations);
+        description["header"] = calibrationHeader(options, activations, calibration->activations);
     }
 
     describeInterface(graph, report);

@@ -28,6 +28,7 @@ from .progress import Progress
 from .samples import Data, Samples
 from .session import RUNTIMES, Session, is_runnable, sample_inputs
 from .text import PRECISIONS
+from .texts import Texts
 
 _DTYPES = {name: dtype for dtype, name in PRECISIONS.items() if dtype != FLOAT}
 _LOW_SQNR = 10
@@ -55,13 +56,17 @@ def quantize_file(
     _check_destinations(path, output, flags, settings)
     # BLAS's own threads gain little on these small products, and spin on a busy machine.
     with threadpool_limits(1, "blas"), tempfile.TemporaryDirectory(prefix="circlet-") as scratch:
-        model, progress = Model(path, flags, Path(scratch)), Progress(settings.progress)
+        texts = Texts(path, flags) if "cache" in flags else None
+        model = Model(path, texts.flags if texts else flags, Path(scratch))
+        progress = Progress(settings.progress)
         wanted = {"activations": [_DTYPES[settings.activations]]} if settings.activations else {}
         with model.probe(PREPARED, None, wanted) as prepared:
             _check_nodes(settings.keep_float, prepared, path)
             _check_goal(settings.min_sqnr, prepared)
             inputs = sample_inputs(prepared.report, flags.get("seed-input", []))
-            samples = Samples(settings.data, inputs, model.scratch, settings.mean, settings.std)
+            samples = Samples(
+                settings.data, inputs, model.scratch, settings.mean, settings.std, texts
+            )
             calibrator = Calibrator(model, prepared, samples, progress)
             findings = calibrator.calibrate(settings.keep_float)
         calibration, cases = findings.calibration, calibrator.held_out
@@ -130,8 +135,8 @@ def _check_usage(flags: Flags, settings: Settings) -> None:
 
     if "calibration" in flags:
         raise usage("quantize makes a calibration, and reads none", "Use 'circlet convert'.")
-    if several := sorted(flags.keys() & {"cache", "entry", "prefill"}):
-        raise usage(f"quantize takes one model as it is, so not --{several[0]}")
+    if "entry" in flags:
+        raise usage("quantize takes one model, so not --entry")
     if settings.activations not in (None, *_DTYPES):
         raise usage(f"--activations takes {', '.join(_DTYPES)}, not '{settings.activations}'")
     numbers = [*(settings.mean or ()), *(settings.std or ()), settings.min_sqnr or 0]
@@ -140,6 +145,9 @@ def _check_usage(flags: Flags, settings: Settings) -> None:
     if settings.keep_float and "full-integer" in flags:
         raise usage("--keep-float leaves floats, which --full-integer refuses")
     if (weights := flags.get("weights", [FLOAT])[-1]) == FLOAT:
+        if "cache" in flags:
+            message = "a decoder with --cache keeps its activations in floats"
+            raise usage(message, "Add --weights int4 for litert, or --weights q4_0 for onert.")
         return
     if weights not in rounding.BLOCK_FORMATS:
         message = f"samples help only --weights {' and '.join(rounding.BLOCK_FORMATS)}"

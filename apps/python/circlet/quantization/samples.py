@@ -20,6 +20,7 @@ from ..verification.arrays import Array, Feed, is_integral, numpy_type
 from . import arrays, images
 from .arrays import Shape, Stack
 from .spool import Spool
+from .texts import Texts
 
 Data: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 
@@ -65,8 +66,10 @@ class Samples:
         scratch: Path,
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
+        texts: Texts | None = None,
     ) -> None:
-        self._inputs, self._mean, self._std = inputs, mean, std
+        self._inputs = texts.needed(inputs) if texts else inputs
+        self._mean, self._std, self._texts = mean, std, texts
         self._parts: list[_Part] = []
         self._has_images = False
         paths = []
@@ -102,7 +105,12 @@ class Samples:
 
     def __iter__(self) -> Iterator[Sample]:
         for part in self._parts:
-            yield from part.read()
+            for sample in part.read():
+                yield (
+                    Sample(sample.label, self._texts.completed(sample.feed))
+                    if self._texts
+                    else sample
+                )
 
     @cached_property
     def _images(self) -> images.ImageReader:

@@ -448,7 +448,8 @@ def test_samples_improve_4_bit_weights(target, weights, tmp_path):
     mixing = rng.standard_normal((64, 64)) * np.geomspace(0.4, 0.004, 64)[:, None]
     feeds = [{"x": np.float32(rng.standard_normal((1, 32, 64)) @ mixing)} for _ in range(28)]
     model = net.model(y, **feeds[0])
-    result = quantize(model, tmp_path, target, feeds[:24], weights=weights)
+    result = quantize(model, tmp_path, target, feeds[:24], weights=weights, report=tmp_path / "p")
+    assert len(result.costliest) == 2 and (tmp_path / "p").exists()
     careful = sqnr_of(model, result, feeds[24:])
     plain = convert(model, tmp_path, target, ["--weights", weights])
     assert careful > sqnr(*outputs_of(model, plain, feeds[24:])) + 3

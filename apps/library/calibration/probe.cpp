@@ -58,9 +58,10 @@ Json schemesJson(const checkers::Target& target) {
 /// Describes a graph, and collects the outputs that show its activations.
 class Describer {
 public:
-    Describer(const Activations& activations, const ProbeOptions& probe)
+    Describer(const Activations& activations, const ProbeOptions& probe, bool needsRanges)
         : activations_(activations), graph_(activations.graph()), probe_(probe),
-          maskReaders_(passes::findMaskReaders(graph_)), outputs_(graph_.outputs) {}
+          needsRanges_(needsRanges), maskReaders_(passes::findMaskReaders(graph_)),
+          outputs_(graph_.outputs) {}
 
     const std::vector<Output>& outputs() const { return outputs_; }
 
@@ -159,13 +160,15 @@ private:
         }
         const auto* clamp = node.op.as<ClampOp>();
         const auto [floor, ceiling] = activations_.limitsOf(value);
+        const bool isMeasured = needsRanges_ ? !activations_.fusesWithReader(value.node)
+                                             : activations_.weightsOf(value.node).has_value();
         // JSON has no infinity, and gives null for it.
         return {{"key", activations_.keyOf(value)},
                 {"node", origin.node},
                 {"op", origin.op},
                 {"scope", origin.modulePath},
                 {"operands", operands},
-                {"output", activations_.fusesWithReader(value.node) ? Json() : shown(value)},
+                {"output", isMeasured ? shown(value) : Json()},
                 {"is_product", activations_.isProduct(value.node)},
                 {"is_output", reachesOutput(value)},
                 {"may_be_masked", std::ranges::any_of(activations_.readersOf(value),
@@ -208,6 +211,7 @@ private:
     const Activations& activations_;
     const Graph& graph_;
     const ProbeOptions& probe_;
+    bool needsRanges_; ///< If not, only the layers are measured, which takes far less memory.
     std::vector<bool> maskReaders_;
     std::vector<Output> outputs_;
 };
@@ -263,7 +267,7 @@ ConvertReport writeProbe(ConvertOptions options, const ProbeOptions& probe, Json
     const Activations activations(graph);
     const passes::Precisions precisions = quantizes ? passes::choosePrecisions(activations, context)
                                                     : passes::Precisions(graph.size(), DType::F32);
-    Describer describer(activations, probe);
+    Describer describer(activations, probe, calibration->activations != DType::F32);
     description = {{"tensors", describer.tensors(precisions)}, {"schemes", schemesJson(target)}};
     if (!quantizes) {
         description["weights"] = probe.folder / "weights";

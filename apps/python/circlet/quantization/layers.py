@@ -116,9 +116,12 @@ def by_suspicion(stages: Sequence[Stage], probe: Probe, noise: Mapping[str, floa
     """A guess at the order of their cost. Early in a network, a costly stage multiplies the noise,
     and later on it adds much to it. So the two orders take turns."""
 
-    def level(key: str) -> float:
-        operands = probe.activations[key].operands
-        return noise[key] if key in noise else max(map(level, operands), default=0)
+    # A tensor that is not measured has the noise of its operands, which come before it.
+    levels: dict[str, float] = {}
+    for key, each in probe.activations.items():
+        inherited = max((levels[operand] for operand in each.operands), default=0)
+        levels[key] = noise.get(key, inherited)
+    level = levels.__getitem__
 
     before = {stage: max(map(level, stage.head.operands), default=0) for stage in stages}
     after = {stage: max(level(each.key) for each in stage.activations) for stage in stages}

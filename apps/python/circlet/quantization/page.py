@@ -54,7 +54,8 @@ class Page:
     def _row(self, tensor: Activation, places: Mapping[str, int]) -> Report:
         """A layer and the clamp that it is fused with are one row, under the layer's name."""
         operands = [self.probe.activations[key] for key in tensor.operands]
-        layer = next((each for each in operands if each.output is None), tensor)
+        fused = (each for each in operands if each.output is None and not tensor.weights)
+        layer = next(fused, tensor)
         sqnr = decibels(self.noise[tensor.key])
         is_lifted = any(each.node == layer.node for each in self.result.lifted)
         row: Report = {

@@ -31,7 +31,8 @@ class Activation:
     op: str
     scope: str
     operands: list[str]
-    #: The output that shows it. There is none if it is fused with the clamp that reads it.
+    #: The output that shows it. There is none if it is fused with the clamp that reads it, or if
+    #: only weights are rounded and no layer gives it.
     output: int | None
     is_product: bool
     is_output: bool

@@ -3,13 +3,15 @@
 namespace circlet::cli {
 
 std::vector<Command> allCommands() {
-    return {
-        convertCommand(),     quantizeCommand(), checkCommand(),   explainCommand(),
-        shapesCommand(),      opsCommand(),      profileCommand(), verifyCommand(),
-        dumpCommand(),        optCommand(),      diffCommand(),    batchCommand(),
-        completionsCommand(), probeCommand(),    pageCommand(), // One a line, in the order of
-                                                                // --help.
-    };
+    std::vector<Command> commands;
+    // In the order of --help.
+    for (const auto make :
+         {convertCommand, quantizeCommand, checkCommand, explainCommand, shapesCommand, opsCommand,
+          profileCommand, verifyCommand, dumpCommand, optCommand, diffCommand, batchCommand,
+          completionsCommand, probeCommand, pageCommand}) {
+        commands.push_back(make());
+    }
+    return commands;
 }
 
 } // namespace circlet::cli

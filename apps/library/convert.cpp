@@ -314,7 +314,7 @@ private:
             backend::computeWeights(file); // Only that shows whether the format holds them.
         }
         reportCompression();
-        if (target().name == "onert" && !options_.package &&
+        if (target().opensPackages && !options_.package &&
             file.operatorCounts.contains(std::string(nameOf(checkers::Builtin::Custom)))) {
             report_.diagnostics.add(Reason::NeedsPackage,
                                     "onert finds registered kernels only for a model in an "

@@ -199,7 +199,13 @@ private:
             return isStatic(sizes.values) ? tensorFor(sizes, node, sizesRole)
                                           : tensorFor(*computed++, node, sizesRole);
         };
-        for (const auto& operand : kernel.operands) {
+        // Vela rejects the empty shape of a scalar, which a .tflite file may leave to the options.
+        const bool omitsShape = kernel.builtin == checkers::Builtin::Reshape &&
+                                std::holds_alternative<Sizes>(kernel.operands.back()) &&
+                                node.types.front().rank() == 0 &&
+                                model_.target().format.extension == ".tflite";
+        const std::size_t count = kernel.operands.size() - (omitsShape ? 1 : 0);
+        for (const auto& operand : std::span(kernel.operands).first(count)) {
             indices.push_back(std::visit(Overloaded{fromValue, fromSizes}, operand));
         }
         return indices;

@@ -1,9 +1,11 @@
 #include "checkers/target.h"
 
+#include "checkers/obstacle.h"
 #include "checkers/profile/profile.h"
 #include "checkers/targets/litert/litert.h"
 #include "checkers/targets/one/one.h"
 #include "checkers/targets/onert/onert.h"
+#include "ir/ops/elementwise.h"
 #include "ir/support/error.h"
 
 #include <fmt/ranges.h>
@@ -82,9 +84,22 @@ Target withoutDefects(const Target& target, const Defects& ignored) {
 Target withKernelsOf(const Profile& device, Target target) {
     for (DefectiveKernels& row : target.floatDefects) {
         row.unless = [device, unless = row.unless](const Candidate& candidate) {
-            return (unless && unless(candidate)) || device.obstaclesOf(candidate).empty();
+            return (unless && unless(candidate)) ||
+                   (device.floats && device.obstaclesOf(candidate).empty());
         };
     }
+    // Only in floats can a formula replace a function that neither the device nor its host has.
+    const auto exists = [device = std::make_shared<const Profile>(device)](
+                            const UnaryOp& op, const Candidate& candidate) {
+        const auto isMissing = [](const Violation& violation) {
+            return violation.bindsHost && violation.obstacles == Obstacles{Obstacle::NoKernel};
+        };
+        return !op.quantization ||
+               std::ranges::none_of(
+                   device->judge(candidate.node, candidate.graph, candidate.kernel), isMissing);
+    };
+    target.require(target.builtins(),
+                   checkOp<UnaryOp>(Obstacle::NoKernel, "is missing on the device", exists));
     return target;
 }
 

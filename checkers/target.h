@@ -96,7 +96,7 @@ const std::vector<Target>& allTargets();
 const Target& targetNamed(std::string_view name);
 /// The same target as if its runtime were free of these defects.
 Target withoutDefects(const Target& target, const Defects& ignored);
-/// The same target, without the float defects of the kernels that the device's own replace.
+/// The same target, less the float defects and the integer functions that the device lacks.
 Target withKernelsOf(const Profile& device, Target target);
 
 } // namespace circlet::checkers

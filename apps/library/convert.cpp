@@ -202,9 +202,7 @@ private:
             fail(Reason::BadUsage, "the profile '{}' needs --target {}", profile.name,
                  profile.target);
         }
-        if (profile.floats) {
-            assumedTarget_ = checkers::withKernelsOf(profile, target());
-        }
+        assumedTarget_ = checkers::withKernelsOf(profile, target());
         return profile;
     }
 

@@ -240,7 +240,7 @@ Expr Sequence::concatenation(std::int64_t givenAxis, bool addsAxis) const {
     if (addsAxis) {
         return moved;
     }
-    const Dim width = moved.dim(axis + 1);
+    const Dim& width = moved.dim(axis + 1);
     const Dim total = moved.dim(axis) * width;
     const Expr joined =
         reshape(moved, withElement(withoutElement(moved.shape(), axis), axis, total));

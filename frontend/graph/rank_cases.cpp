@@ -8,6 +8,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace circlet::frontend {
@@ -180,10 +181,10 @@ void RankCases::addHeldNodesAgain() {
 RankCases::NodeList RankCases::heldNodesBehind(const onnx::NodeProto& node) const {
     std::set<const onnx::NodeProto*> needed{&node};
     NodeList nodes;
-    for (auto held = held_.rbegin(); held != held_.rend(); ++held) {
-        if (needed.contains(*held)) {
-            nodes.push_back(*held);
-            for (const std::string_view name : namesRead(**held)) {
+    for (const onnx::NodeProto* held : std::views::reverse(held_)) {
+        if (needed.contains(held)) {
+            nodes.push_back(held);
+            for (const std::string_view name : namesRead(*held)) {
                 if (const auto producer = producers_.find(name); producer != producers_.end()) {
                     needed.insert(producer->second);
                 }

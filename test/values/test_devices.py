@@ -146,3 +146,11 @@ def test_vela_places_what_ethos_u_accepts(rng, tmp_path, name):
     fitted = convert(model, tmp_path, "litert", [*flags, "--profile", "ethos-u"])
     assert left_to_cpu(fitted.path) == fitted.report["profile"]["operators"]["host"] == fitted_count
     assert_close(run_on_micro(fitted.path, steps), expected, step=1)
+
+
+def test_vela_reads_a_file_with_a_scalar(rng, tmp_path):
+    text = "g (float[2, 3] x) => (y) { s = ReduceSum <keepdims = 0> (x) y = Tanh(s) }"
+    model, feed = model_and_feed(rng, text)
+    fitted = convert(model, tmp_path, "litert", ["--profile", "ethos-u"])
+    assert left_to_cpu(fitted.path) == fitted.report["profile"]["operators"]["host"]
+    assert_close(run_on_micro(fitted.path, feed), np.tanh(feed["x"].sum()))

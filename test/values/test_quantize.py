@@ -456,6 +456,17 @@ def test_samples_improve_4_bit_weights(target, weights, tmp_path):
     assert result.conversion.ops_after == plain.ops
 
 
+@pytest.mark.parametrize("profile", ["micro", "ethos-u"])
+def test_an_op_that_the_device_lacks_is_spelt_in_floats(profile, tmp_path):
+    net, rng = Net(), np.random.default_rng(1)
+    y = net.dense(net.op("Gelu", net.dense("x", 64, 64)), 64, 32)
+    feeds = [{"x": rng.standard_normal((8, 64), np.float32)} for _ in range(28)]
+    model = net.model(y, **feeds[0])
+    result = quantize(model, tmp_path, data=feeds[:24], profile=profile)
+    assert set(result.float_nodes.values()) == {"Gelu"} and "float-island" in codes_of(result)
+    assert "GELU" not in result.conversion.ops_after and sqnr_of(model, result, feeds[24:]) > 30
+
+
 def test_the_report_in_a_browser(tmp_path):
     model, name = with_a_fragile_layer(), "</script><img src=x onerror=alert(1)>"
     model.graph.node[0].name = name

@@ -258,8 +258,10 @@ ConvertReport writeProbe(ConvertOptions options, const ProbeOptions& probe, Json
         return report;
     }
 
-    const checkers::Target& target = checkers::targetNamed(options.target);
     passes::Placement* placement = report.placement ? &*report.placement : nullptr;
+    const checkers::Target& stock = checkers::targetNamed(options.target);
+    const checkers::Target target =
+        placement ? checkers::withKernelsOf(placement->profile, stock) : stock;
     const passes::PassContext context{.target = target,
                                       .diagnostics = report.diagnostics,
                                       .options = options.passes,

@@ -23,8 +23,10 @@ const Type& Candidate::dataType() const {
 }
 
 std::vector<const Type*> Candidate::tensorTypes() const {
+    const Values operands = node.op.operands();
     std::vector<const Type*> types;
-    for (const Value operand : node.op.operands()) {
+    types.reserve(operands.size() + node.types.size());
+    for (const Value operand : operands) {
         types.push_back(&graph.type(operand));
     }
     for (const Type& result : node.types) {

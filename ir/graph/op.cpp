@@ -107,9 +107,11 @@ void Op::editFields(const FieldVisitor& visit) {
 }
 
 Values Op::operands() const {
+    constexpr std::size_t kUsualMost = 4;
     Values values;
     for (const FieldInfo& field : info_->fields) {
         for (const Value operand : operandsIn(field, record_.get())) {
+            values.reserve(kUsualMost);
             values.push_back(operand);
         }
     }

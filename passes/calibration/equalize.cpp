@@ -37,8 +37,8 @@ std::vector<const Constant*> factorsByNode(const Activations& activations,
 
 /// The factors of a layer's input channels, shaped to broadcast against its weight.
 Expr alongInputs(const Expr& factors, const Expr& weight, int outputAxis) {
-    const Dim inputs = factors.dim(0);
-    const Dim outputs = weight.dim(outputAxis);
+    const Dim& inputs = factors.dim(0);
+    const Dim& outputs = weight.dim(outputAxis);
     const bool isDepthwise = outputAxis != 0;
     const Dim perGroup = isDepthwise ? Dim(1) : weight.dim(-1);
     const Dim groups = floorDiv(inputs, perGroup);

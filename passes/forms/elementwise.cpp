@@ -38,13 +38,15 @@ Outcome broadcastInnerAxesFirst(const BinaryOp& op, Rewriter& r) {
 
 /// A small constant would be repeated in the file.
 Outcome broadcastIntegersFirst(const BinaryOp& op, Rewriter& r) {
+    if (r.type().dtype != DType::I32) {
+        return std::nullopt;
+    }
     const Expr lhs = broadcastTo(r[op.lhs], r.type().shape);
     const Expr rhs = broadcastTo(r[op.rhs], r.type().shape);
     const auto isStored = [&](const Expr& full, Value given) {
         return full != r[given] && full.constant();
     };
-    if (r.type().dtype != DType::I32 || (lhs == r[op.lhs] && rhs == r[op.rhs]) ||
-        isStored(lhs, op.lhs) || isStored(rhs, op.rhs)) {
+    if ((lhs == r[op.lhs] && rhs == r[op.rhs]) || isStored(lhs, op.lhs) || isStored(rhs, op.rhs)) {
         return std::nullopt;
     }
     return r.add(BinaryOp{op.kind, lhs, rhs, op.activation});

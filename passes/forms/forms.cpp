@@ -33,8 +33,8 @@ Rule whereFaster(Rule form, const Placement* placement) {
         if (placement && placement->isOnDevice(r.root())) { // The costs are the host's.
             return std::nullopt;
         }
-        Outcome outcome = isRated(r) ? build(op, r) : std::nullopt;
-        if (!outcome) {
+        Outcome outcome = build(op, r);
+        if (!outcome || !isRated(r)) {
             return std::nullopt;
         }
         const double before = checkers::costOf(r.root(), r.graph(), r.target()).value_or(0);

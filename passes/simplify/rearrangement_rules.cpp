@@ -23,16 +23,16 @@ public:
     explicit Planner(Rewriter& r) : r_(r) {}
 
     Plan pull(const Expr& x, const Rearrangement& wanted, int depth) {
-        const Rearrangement direct = wanted.shortened();
+        Rearrangement direct = wanted.shortened();
         const bool folds = (x.constant() || x.contents()) && direct.isStatic();
-        Plan best{folds ? 0 : direct.cost(), [x, direct] { return direct.applyTo(x); }};
+        const int cost = folds ? 0 : direct.cost();
         if (depth > 0 && !direct.isEmpty() && budget_-- > 0) {
             if (auto deeper = pullThroughProducer(x, wanted, depth - 1);
-                deeper && deeper->cost < best.cost) {
-                best = std::move(*deeper);
+                deeper && deeper->cost < cost) {
+                return std::move(*deeper);
             }
         }
-        return best;
+        return {cost, [x, direct = std::move(direct)] { return direct.applyTo(x); }};
     }
 
 private:

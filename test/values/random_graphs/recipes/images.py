@@ -104,15 +104,16 @@ def resize(g, x):
         "nearest_mode": g.choose("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
     }
     nothing = g.constant([], np.float32) if g.opset < 13 else None
+    # A centred pixel may lie exactly on a source pixel, which onnxruntime's rounding then misses.
+    is_centred = attributes["coordinate_transformation_mode"] == "half_pixel_symmetric"
+    may_miss = is_centred and mode == "nearest" and attributes["nearest_mode"] in ("floor", "ceil")
     if g.chance(0.3):
+        need(not may_miss)
         sizes = [x.size(0), x.size(1), *(g.choose(1, 2, 3, 4, 5, 8) for _ in range(2, x.rank))]
         return g.add("Resize", x, roi=nothing, scales=nothing, sizes=sizes, **attributes)
     choices = FRACTIONAL_SCALES if g.chance(0.6) else (0.5, 1, 2, 2, 3)
     scales = [1, 1, *(g.choose(*choices) for _ in range(2, x.rank))]
-    # A centred pixel may lie exactly on a source pixel, which onnxruntime's rounding then misses.
-    is_centred = attributes["coordinate_transformation_mode"] == "half_pixel_symmetric"
-    is_directed = mode == "nearest" and attributes["nearest_mode"] in ("floor", "ceil")
-    need(not (is_centred and is_directed) or all(scale * 4 % 1 == 0 for scale in scales))
+    need(not may_miss or all(scale * 4 % 1 == 0 for scale in scales))
     y = g.add("Resize", x, roi=nothing, scales=np.float32(scales), **attributes)
     need(has_pixels(y))
     return y

@@ -46,8 +46,9 @@ Rule whereFaster(Rule form, const Placement* placement) {
 } // namespace
 
 Rules allForms() {
-    return concatenated(concatenated(convolutionForms(), elementwiseForms()),
-                        concatenated(movementForms(), reductionForms()));
+    return concatenated(
+        concatenated(convolutionForms(), elementwiseForms()),
+        concatenated(concatenated(movementForms(), reductionForms()), integerForms()));
 }
 
 Graph chooseForms(Graph graph, const PassContext& context) {

@@ -7,6 +7,7 @@ namespace circlet::passes {
 // Other ways to compute one op. A form never says when it pays: the target's costs do.
 Rules convolutionForms();
 Rules elementwiseForms();
+Rules integerForms();
 Rules movementForms();
 Rules reductionForms();
 

@@ -37,7 +37,7 @@ std::optional<Expr> formOf(const PoolOp& op, Builder& b) {
                .depthwise = true});
 }
 
-/// On a small image, that convolution is also faster than MEAN, and has no bias in its rounding.
+/// On a small image, that convolution serves for a mean too, and has no bias in its rounding.
 std::optional<Expr> formOf(const ReduceOp& op, Builder& b) {
     const Expr image = b[op.input];
     const auto staysOrIsSingle = [&](int axis) {

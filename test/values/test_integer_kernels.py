@@ -33,6 +33,7 @@ def per_channel(op, low, high):
 #: Each builds one op. `x(*shape)` gives a quantised activation.
 OPS = {
     **{op: unary(op) for op in ("Sigmoid", "Tanh", "HardSwish", "HardSigmoid", "Gelu", "Relu")},
+    "large HardSwish": lambda net, x: net.op("HardSwish", x(1, 8, 32, 32)),
     "LeakyRelu": unary("LeakyRelu", alpha=0.1),
     "PRelu": per_channel("PRelu", -0.1, 0.3),
     "Clip": unary("Clip", np.float32(-0.3), np.float32(0.7)),
@@ -66,7 +67,15 @@ OPS = {
 #: What stays in floats.
 ISLANDS = {
     ("onert", np.uint8): {
-        *("HardSwish", "Gelu", "LeakyRelu", "PRelu", "ReduceMax", "padded average"),
+        *(
+            "HardSwish",
+            "large HardSwish",
+            "Gelu",
+            "LeakyRelu",
+            "PRelu",
+            "ReduceMax",
+            "padded average",
+        ),
         *("linear Resize", "uneven linear Resize", "MatMul", "MatMul of matrices"),
     },
     ("litert", np.int8): {"uneven linear Resize"},
@@ -79,7 +88,7 @@ ISLANDS = {
     },
     ("litert", np.uint16): {
         *("Sigmoid", "Tanh", "HardSwish", "Gelu", "PRelu", "Softmax", "Softmax of 1000"),
-        *("padded average", "uneven linear Resize"),
+        *("large HardSwish", "padded average", "uneven linear Resize"),
     },
 }
 
@@ -119,6 +128,12 @@ def test_a_clip_limits_any_kernel_within_its_range(rng, name, tmp_path):
         return net.op("Clip", OPS[name](net, x), np.float32(-1), np.float32(1))
 
     assert not islands(convert_and_compare(rng, np.int8, "litert", [build], tmp_path, share=2))
+
+
+def test_litert_gets_faster_forms_for_its_slow_kernels(rng, tmp_path):
+    builds = [OPS["large HardSwish"], OPS["small mean"]]
+    ops = convert_and_compare(rng, np.int8, "litert", builds, tmp_path).ops
+    assert "MEAN" in ops and not {"HARD_SWISH", "DEPTHWISE_CONV_2D"} & ops.keys()
 
 
 def test_a_sigmoid_with_fine_steps_is_computed_in_16_bits(rng, tmp_path):

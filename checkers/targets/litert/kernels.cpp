@@ -104,7 +104,24 @@ Costs litertCosts() {
         constexpr double kFewElements = 1 << 18;
         return nominalElements(candidate.node.types.front()) > kFewElements;
     };
-    return {.rates = {{MirrorPad, 16, isLarge}}};
+    // XNNPACK leaves an integer hard swish to a kernel that has no vector code.
+    const auto isManyBytes = [](const Candidate& candidate) {
+        constexpr double kFewElements = 1 << 12;
+        const Type& result = candidate.node.types.front();
+        return result.quantization && nominalElements(result) > kFewElements;
+    };
+    // Its depthwise kernels end at 25 taps. Beyond that, each channel is a matrix product of its
+    // own.
+    const auto hasManyTaps = [](const Candidate& candidate) {
+        constexpr double kMostTaps = 25;
+        const Type& weight = candidate.graph.type(candidate.node.op.operands().at(1));
+        return weight.quantization &&
+               nominalElements(weight) >
+                   kMostTaps * nominalElements(weight.withShape({weight.shape.back()}));
+    };
+    return {.rates = {{MirrorPad, 16, isLarge},
+                      {HardSwish, 12, isManyBytes},
+                      {DepthwiseConv2D, 25, hasManyTaps}}};
 }
 
 } // namespace

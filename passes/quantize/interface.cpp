@@ -91,10 +91,19 @@ Expr convert(const Expr& x, const QuantizedType& type) {
         Conversion{x, b.scalar(DType::F32, type.scale), b.size(type.dtype, type.zeroPoint)});
 }
 
+/// ONE's tools run a quantised file in floats, and then take a tensor with a scale for one of
+/// reals.
+bool keepsPlainInterface(const PassContext& context) {
+    return context.target.calibrates && !context.options.fullInteger;
+}
+
 } // namespace
 
 // The conversions that this adds meet the model's own, and the kernel search cancels both.
 Graph quantizeInterface(Graph graph, const PassContext& context) {
+    if (keepsPlainInterface(context)) {
+        return graph;
+    }
     const auto translateNode = [&](NodeId id, const Op& op, Builder& b) {
         const auto* input = op.as<InputOp>();
         const bool isReal = input && isFloat(input->type.dtype);
@@ -121,6 +130,9 @@ Graph quantizeInterface(Graph graph, const PassContext& context) {
 }
 
 Graph labelIntegerOutputs(Graph graph, const PassContext& context) {
+    if (keepsPlainInterface(context)) {
+        return graph;
+    }
     const auto keep = [](NodeId, const Op& op, Builder& b) { return b.addAll(op); };
     return rebuild(graph, keep, [&](const Output&, const Expr& value) {
         const auto type = isInteger(value.dtype()) ? sourceTypeOf(value) : std::nullopt;

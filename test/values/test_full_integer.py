@@ -131,6 +131,18 @@ def test_an_integer_interface_keeps_its_type_and_gets_its_scales(
     assert [(port["scale"], port["zero_point"]) for port in ports] == [fed, given]
 
 
+@pytest.mark.parametrize("flags", [[], ["--full-integer"]])
+def test_on_one_an_integer_interface_gets_its_scales_only_on_request(rng, flags, tmp_path):
+    net = Network(rng, np.uint8)
+    x = net.op(
+        "DequantizeLinear", net.fed(integers(rng, (1, 4, 6, 6), np.uint8)), *net.parameters()
+    )
+    layer = net.op("Conv", x, net.weights((5, 4, 3, 3), np.uint8))
+    model, _ = net.model_and_feed([net.op("QuantizeLinear", layer, *net.parameters())])
+    report = convert(model, tmp_path, "one", ["--dim", "batch=1", *flags]).report
+    assert {"scale" in port for port in report["inputs"] + report["outputs"]} == {bool(flags)}
+
+
 def test_an_int8_model_with_float_layers_holds_no_uint8(rng, tmp_path):
     net = Network(rng, np.int8)
     layer = net.op(

@@ -98,7 +98,7 @@ ExitCode convertForOne(const CommandLine& line) {
     const Arguments& files = line.operands(2, "an ONNX file and a Circle file");
     ConvertOptions options =
         line.modelOptions({.input = files[0], .output = files[1], .target = "one"});
-    options.import.unroll = line.has("unroll_rnn") || line.has("unroll_lstm");
+    options.import.unroll |= line.has("unroll_rnn") || line.has("unroll_lstm");
     if (line.has("dynamic_batch_to_single_batch")) {
         fixFirstDims(options);
     }

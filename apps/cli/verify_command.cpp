@@ -13,7 +13,7 @@ const Syntax kSyntax{
         {
             {.name = "data",
              .valueName = "PATH",
-             .help = "use the inputs in an .npz file or test_data_set folder",
+             .help = "use the inputs in an .npy or .npz file, or in a test_data_set folder",
              .repeats = true},
             {"seed", "N", "draw other random inputs (default: 0)"},
             {"rtol", "X", "allow an error of X times each value"},

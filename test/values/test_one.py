@@ -409,3 +409,9 @@ def test_verify_falls_back_on_onert(tmp_path, monkeypatch):
     monkeypatch.setenv("CIRCLET_ONE_BIN", str(tmp_path))
     result = circlet.verify(tmp_path / "model.onnx", target="one", dim={"batch": 2})
     assert (result.ok, result.runtime) == (True, "onert")
+
+
+def test_verify_gives_no_verdict_where_onert_is_wrong(tmp_path, monkeypatch):
+    monkeypatch.setenv("CIRCLET_ONE_BIN", str(tmp_path))
+    with pytest.raises(circlet.InvalidError, match="RMS_NORM"):
+        circlet.verify(ROOT / "models/bert.onnx", target="one", dim={"batch": 1, "sequence": 16})

@@ -71,7 +71,13 @@ def test_the_schemes_of_one(activations, weights, least, tmp_path):
 
 @needs_one
 def test_one_measures_on_its_interpreter(tmp_path):
-    assert quantize(mobile_net(), tmp_path, "one").runtime == "luci"
+    net = Net()
+    feeds = [{"x": image.reshape(1, -1)} for image in images(24)]
+    model = net.model(net.dense("x", feeds[0]["x"].size, 8), **feeds[0])
+    result = quantize(model, tmp_path, "one", feeds)
+    assert result.runtime == "luci" and result.outputs[0].sqnr > 30
+    # ONE cannot simulate the padding of this one's pool.
+    assert quantize(mobile_net(), tmp_path, "one").runtime == "a simulation"
 
 
 def test_full_integer(tmp_path):

@@ -26,7 +26,7 @@ from .page import Page
 from .probe import PREPARED, QUANTIZED, Model, Probe
 from .progress import Progress
 from .samples import Data, Samples
-from .session import RUNTIMES, Session, is_runnable, sample_inputs
+from .session import RUNTIMES, Session, can_run, sample_inputs
 from .text import PRECISIONS
 from .texts import Texts
 
@@ -72,13 +72,11 @@ def quantize_file(
         calibration, cases = findings.calibration, calibrator.held_out
         target = prepared.report["target"]
 
-        def accuracy(trial: Calibration) -> tuple[Accuracy, ...]:
-            return _accuracy(model, target, trial, cases)
-
         def sqnr_with(lifts: Sequence[Lift]) -> float:
-            return least_sqnr(accuracy(layers.lifted(findings.calibration, lifts)))
+            trial = layers.lifted(findings.calibration, lifts)
+            return least_sqnr(_accuracy(model, target, trial, cases)[0])
 
-        outputs = accuracy(calibration)
+        outputs, runtime = _accuracy(model, target, calibration, cases)
         inspector = Inspector(model, findings, cases)
         probe, noise = inspector.trace(calibration)
         stages = layers.by_suspicion(layers.stages_of(probe, calibration), probe, noise)
@@ -98,7 +96,7 @@ def quantize_file(
                 raise _missed(goal, best, bool(candidates), flags)
             lifts = layers.fewest_lifts(candidates, sqnr_with, goal)
             calibration = layers.lifted(calibration, lifts)
-            outputs = accuracy(calibration)
+            outputs, runtime = _accuracy(model, target, calibration, cases)
             probe, noise = inspector.trace(calibration)
 
         saved = calibration.write(model.scratch / "calibration")
@@ -108,7 +106,7 @@ def quantize_file(
         result = Quantization(
             conversion=conversion,
             activations=PRECISIONS[calibration.header["activations"]],
-            runtime=RUNTIMES[target] if is_runnable(target) else "a simulation",
+            runtime=runtime,
             samples=calibrator.used,
             held_out=len(samples) - calibrator.used,
             outputs=outputs,
@@ -220,12 +218,13 @@ def _nodes_of(path: Path) -> Iterable[onnx.NodeProto]:
 
 def _accuracy(
     model: Model, target: str, calibration: Calibration, cases: Iterable[Case]
-) -> tuple[Accuracy, ...]:
+) -> tuple[tuple[Accuracy, ...], str]:
+    """Also gives what it was measured on."""
     with model.converted(calibration) as report:
-        if is_runnable(target):
-            return measure(Session(report, target), report, cases)
+        if can_run(target, Path(report["output"])):
+            return measure(Session(report, target), report, cases), RUNTIMES[target]
     with model.probe(QUANTIZED, calibration, {"only-outputs": []}) as probe:
-        return measure(probe.session, probe.report, cases)
+        return measure(probe.session, probe.report, cases), "a simulation"
 
 
 def _candidates(ranked: Sequence[Stage], flags: Flags, prepared: Probe) -> list[Lift]:

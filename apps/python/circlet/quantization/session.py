@@ -1,6 +1,7 @@
 """Runs a converted file on samples."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from .samples import Sample
 RUNTIMES = {"litert": "litert", "onert": "onert", "one": "luci"}
 
 
-def is_runnable(target: str) -> bool:
+def can_run(target: str, quantized: Path) -> bool:
+    return _is_runnable(target) and (RUNTIMES[target] != "luci" or luci.can_simulate(quantized))
+
+
+def _is_runnable(target: str) -> bool:
     return RUNTIMES[target] != "luci" or luci.is_installed()
 
 
@@ -24,7 +29,7 @@ class Session:
 
     def __init__(self, report: Report, target: str) -> None:
         """`report` is that of the command which wrote the file."""
-        self.runtime = RUNTIMES[target] if is_runnable(target) else "onert"
+        self.runtime = RUNTIMES[target] if _is_runnable(target) else "onert"
         self._inputs, self._outputs = tensors_in(report, "inputs"), tensors_in(report, "outputs")
         self._channels_last = set(report["channels_last"])
         try:

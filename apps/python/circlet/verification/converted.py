@@ -20,6 +20,7 @@ _RUNTIMES = {b"CIR0": "onert", b"TFL3": "litert"}
 _TYPES = circle.TensorType.TensorType
 _TYPE_NAMES = {code: name for name, code in vars(_TYPES).items() if name.isupper()}
 _WHILE = circle.BuiltinOperator.BuiltinOperator.WHILE
+_RMS_NORM = circle.BuiltinOperator.BuiltinOperator.RMS_NORM
 _OPTIONS_METADATA = b"circlet.options"
 
 
@@ -96,6 +97,9 @@ class ConvertedFile:
         has_loop = any(code.builtinCode == _WHILE for code in self._model.operatorCodes or [])
         if not (is_dynamic or has_loop):
             self.runtime = "luci"
+
+    def has_rms_norm(self) -> bool:
+        return any(code.builtinCode == _RMS_NORM for code in self._model.operatorCodes or [])
 
     def has_ggml_blocks(self) -> bool:
         types = {tensor.type for graph in self._model.subgraphs for tensor in graph.tensors or []}

@@ -1,6 +1,5 @@
 """Runs Circle files on ONE's interpreter, which is a program and not a package."""
 
-import contextlib
 import os
 import shutil
 import subprocess
@@ -20,6 +19,7 @@ _USUAL_FOLDERS = ("/usr/share/one/bin", "/usr/share/circletools/bin")
 _INTERPRETER = "circle-interpreter"
 _DRIVERS = ("luci_eval_driver", "luci-eval-driver")
 _TYPES = circle.TensorType.TensorType
+_FULLY_CONNECTED = circle.BuiltinOperator.BuiltinOperator.FULLY_CONNECTED
 _DTYPES = {
     _TYPES.FLOAT32: np.float32,
     _TYPES.INT8: np.int8,
@@ -67,12 +67,14 @@ def interpret(path: Path, inputs: Sequence[Array]) -> list[Array]:
         folder = Path(scratch)
         main = _main_graph(path)
         if _is_quantized(main):
-            # The integer kernels read only one of a layer's scales, so they are simulated in f32.
             simulated = folder / "simulated.circle"
-            # The simulation lacks some operators. The kernels are then all that there is.
-            with contextlib.suppress(RuntimeError):
-                run_program(["circle-quantizer"], "--fake_quantize", path, simulated)
+            try:
+                _simulate(path, simulated)
                 path, main = simulated, _main_graph(simulated)
+            except RuntimeError:
+                # The simulation lacks some operators. The kernels are then all that there is.
+                if _has_dense_layer_by_channel(path):
+                    raise
         count = len(write_inputs(path, inputs, folder / "in"))
         if find_program(_INTERPRETER):
             run_program([_INTERPRETER], path, folder / "in", folder / "out")
@@ -82,6 +84,32 @@ def interpret(path: Path, inputs: Sequence[Array]) -> list[Array]:
             _read_output(folder / f"out{position}", main.Tensors(main.Outputs(position)))
             for position in range(main.OutputsLength())
         ]
+
+
+def can_simulate(path: Path) -> bool:
+    """Whether ONE can compute this quantised file in floats."""
+    with tempfile.TemporaryDirectory(prefix="circlet-") as scratch:
+        try:
+            _simulate(path, Path(scratch) / "simulated.circle")
+        except RuntimeError:
+            return False
+    return True
+
+
+def _simulate(path: Path, result: Path) -> None:
+    run_program(["circle-quantizer"], "--fake_quantize", path, result)
+
+
+def _has_dense_layer_by_channel(path: Path) -> bool:
+    """The interpreter's integer kernel reads only one of such a layer's scales."""
+    model = circle.Model.Model.GetRootAs(np.memmap(path, mode="r").data)
+    main = model.Subgraphs(0)
+    schemes = (
+        main.Tensors(operator.Inputs(1)).Quantization()
+        for operator in map(main.Operators, range(main.OperatorsLength()))
+        if model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode() == _FULLY_CONNECTED
+    )
+    return any(scheme and scheme.ScaleLength() > 1 for scheme in schemes)
 
 
 def _main_graph(path: Path) -> Any:

@@ -14,7 +14,7 @@ from ..errors import CircletError, invalid
 from ..options import Flags, with_values
 from ..results import Decoding, Divergence, Run, Verification
 from . import cases as case_sources
-from . import graph, tolerance
+from . import graph, luci, tolerance
 from .alteration import first_alteration
 from .binding import Binding
 from .bisection import Bisection
@@ -95,6 +95,7 @@ def verify_file(
 
         divergence = None
         if failed := [index for index, run in enumerate(runs) if not run.ok]:
+            _require_faithful_runtime(subject, file)
             failing = cases[: failed[0] + 1]
             divergence = _locate(subject, bench, reference, failing, alteration, search)
         elif alteration:
@@ -120,6 +121,18 @@ def verify_file(
             notes=tuple(notes),
             decoding=_decoding(subject, cases, findings, runs),
         )
+
+
+def _require_faithful_runtime(subject: Subject, file: ConvertedFile) -> None:
+    """onert stands in for ONE's interpreter, but its own RMS_NORM is wrong at most ranks."""
+    is_stand_in = subject.flags.get("target") == ["one"] and file.runtime == "onert"
+    if is_stand_in and file.has_rms_norm():
+        message = "only ONE's interpreter can judge this file, since onert miscomputes its RMS_NORM"
+        hint = (
+            f"Name the folder of ONE's programs in {luci.FOLDER_VARIABLE}, and fix all sizes; "
+            "or verify a conversion with --disable recognize-rms-norm."
+        )
+        raise invalid("missing-package", message, hint)
 
 
 def _verify_cached(

@@ -82,21 +82,21 @@ Target withoutDefects(const Target& target, const Defects& ignored) {
 }
 
 Target withKernelsOf(const Profile& device, Target target) {
+    const auto shared = std::make_shared<const Profile>(device);
     for (DefectiveKernels& row : target.floatDefects) {
-        row.unless = [device, unless = row.unless](const Candidate& candidate) {
+        row.unless = [shared, unless = row.unless](const Candidate& candidate) {
             return (unless && unless(candidate)) ||
-                   (device.floats && device.obstaclesOf(candidate).empty());
+                   (shared->floats && shared->obstaclesOf(candidate).empty());
         };
     }
     // Only in floats can a formula replace a function that neither the device nor its host has.
-    const auto exists = [device = std::make_shared<const Profile>(device)](
-                            const UnaryOp& op, const Candidate& candidate) {
+    const auto exists = [shared](const UnaryOp& op, const Candidate& candidate) {
         const auto isMissing = [](const Violation& violation) {
             return violation.bindsHost && violation.obstacles == Obstacles{Obstacle::NoKernel};
         };
         return !op.quantization ||
                std::ranges::none_of(
-                   device->judge(candidate.node, candidate.graph, candidate.kernel), isMissing);
+                   shared->judge(candidate.node, candidate.graph, candidate.kernel), isMissing);
     };
     target.require(target.builtins(),
                    checkOp<UnaryOp>(Obstacle::NoKernel, "is missing on the device", exists));

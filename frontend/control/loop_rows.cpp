@@ -3,6 +3,7 @@
 #include "frontend/control/sequence.h"
 #include "frontend/graph/graph_importer.h"
 #include "frontend/graph/node_order.h"
+#include "ir/algorithms/row_loop.h"
 #include "ir/algorithms/scan.h"
 #include "ir/build/control_flow.h"
 #include "ir/build/inline_region.h"
@@ -17,8 +18,6 @@
 namespace circlet::frontend {
 namespace {
 
-/// Copying so many elements takes no longer than an iteration's overhead.
-constexpr std::int64_t kFewElements = 1 << 14;
 /// The body's inputs start with the counter and the condition, and its outputs with the condition.
 constexpr int kFirstCarriedInput = 2;
 constexpr int kFirstCarriedOutput = 1;
@@ -173,7 +172,7 @@ public:
             const auto* read = body_->node(id).op.as<GatherOp>();
             if (read && read->indices == counter() && read->input.node >= firstCapture &&
                 read->input.node < body_->inputCount() && counted.useCount(read->input.node) == 1 &&
-                !provablyLessEqual(body_->type(read->input).elementCount(), kFewElements)) {
+                !provablyLessEqual(body_->type(read->input).elementCount(), kCheapCopy)) {
                 found.emplace(id,
                               Table{b_[captures_[read->input.node - firstCapture]], read->axis});
             }

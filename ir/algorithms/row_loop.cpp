@@ -15,8 +15,6 @@ namespace {
 constexpr std::array<std::int64_t, 2> kStripLengths{16, 32};
 /// An outermost loop that is no longer than this gets no loop around it.
 constexpr std::int64_t kMaxPlainLength = 64;
-/// Copying so many elements takes no longer than an iteration's overhead.
-constexpr std::int64_t kFewElements = 1 << 14;
 /// A loop that may stop at any time sets aside a strip of rows only if they are no longer.
 constexpr std::int64_t kMaxReservedRow = 1 << 16;
 
@@ -159,7 +157,7 @@ private:
 
     /// Whether a loop over `count` rows, `strip` in each iteration, would copy too much.
     bool needsLoopAround(const Dim& count, std::int64_t strip) const {
-        const auto isLarge = [](const Dim& size) { return !provablyLessEqual(size, kFewElements); };
+        const auto isLarge = [](const Dim& size) { return !provablyLessEqual(size, kCheapCopy); };
         const auto writesMuch = [&](const RowType& type) {
             return isLarge(count * lengthOf(type).value_or(limits::kDim));
         };

@@ -10,6 +10,9 @@
 // loops, in which the inner ones see only a short strip of the rows.
 namespace circlet {
 
+/// Copying so many elements takes no longer than an iteration's overhead.
+inline constexpr std::int64_t kCheapCopy = 1 << 14;
+
 /// The type of a loop's rows. A size is missing if only the body can tell it.
 struct RowType {
     DType dtype;

@@ -11,14 +11,12 @@ namespace {
 
 constexpr double kByteSteps = 255;
 
-/// The type of bytes whose values go from 0 to `greatest`.
 QuantizedType bytesUpTo(DType dtype, double greatest) {
-    return {dtype, static_cast<float>(greatest / kByteSteps), dtype == DType::I8 ? INT8_MIN : 0};
+    return QuantizedType::covering({0, greatest}, {.activation = dtype});
 }
 
 Expr positiveConstant(DType dtype, double value, Builder& b) {
-    const QuantizedType type = bytesUpTo(dtype, value);
-    return b.add(ConstOp{*b.size(dtype, type.quantize(value)).constant(), type.quantization()});
+    return quantizedConstant(b.scalar(DType::F32, value), bytesUpTo(dtype, value));
 }
 
 /// The sum saturates at 0 and 1, which clamps the gate. That is one rounding more.

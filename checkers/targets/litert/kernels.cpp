@@ -116,8 +116,7 @@ Costs litertCosts() {
         constexpr double kMostTaps = 25;
         const Type& weight = candidate.graph.type(candidate.node.op.operands().at(1));
         return weight.quantization &&
-               nominalElements(weight) >
-                   kMostTaps * nominalElements(weight.withShape({weight.shape.back()}));
+               nominalElements(weight.withShape(subrange(weight.shape, 1, 3))) > kMostTaps;
     };
     return {.rates = {{MirrorPad, 16, isLarge},
                       {HardSwish, 12, isManyBytes},

@@ -19,8 +19,6 @@ from .arrays import Array
 _RUNTIMES = {b"CIR0": "onert", b"TFL3": "litert"}
 _TYPES = circle.TensorType.TensorType
 _TYPE_NAMES = {code: name for name, code in vars(_TYPES).items() if name.isupper()}
-_WHILE = circle.BuiltinOperator.BuiltinOperator.WHILE
-_RMS_NORM = circle.BuiltinOperator.BuiltinOperator.RMS_NORM
 _OPTIONS_METADATA = b"circlet.options"
 
 
@@ -94,12 +92,12 @@ class ConvertedFile:
             return
         graphs = self._model.subgraphs
         is_dynamic = any(-1 in _port(t).shape for graph in graphs for t in graph.tensors)
-        has_loop = any(code.builtinCode == _WHILE for code in self._model.operatorCodes or [])
-        if not (is_dynamic or has_loop):
+        if not (is_dynamic or self.has_operator("WHILE")):
             self.runtime = "luci"
 
-    def has_rms_norm(self) -> bool:
-        return any(code.builtinCode == _RMS_NORM for code in self._model.operatorCodes or [])
+    def has_operator(self, builtin: str) -> bool:
+        wanted = getattr(circle.BuiltinOperator.BuiltinOperator, builtin)
+        return any(code.builtinCode == wanted for code in self._model.operatorCodes or [])
 
     def has_ggml_blocks(self) -> bool:
         types = {tensor.type for graph in self._model.subgraphs for tensor in graph.tensors or []}

@@ -126,7 +126,7 @@ def verify_file(
 def _require_faithful_runtime(subject: Subject, file: ConvertedFile) -> None:
     """onert stands in for ONE's interpreter, but its own RMS_NORM is wrong at most ranks."""
     is_stand_in = subject.flags.get("target") == ["one"] and file.runtime == "onert"
-    if is_stand_in and file.has_rms_norm():
+    if is_stand_in and file.has_operator("RMS_NORM"):
         message = "only ONE's interpreter can judge this file, since onert miscomputes its RMS_NORM"
         hint = (
             f"Name the folder of ONE's programs in {luci.FOLDER_VARIABLE}, and fix all sizes; "

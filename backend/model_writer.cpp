@@ -1,6 +1,7 @@
 #include "backend/model_writer.h"
 
 #include "backend/subgraph_writer.h"
+#include "checkers/versions.h"
 
 #include <algorithm>
 
@@ -75,9 +76,10 @@ flatbuffers::Offset<circle::Quantization> ModelWriter::rowScalesFor(const Consta
     return entry->second;
 }
 
-std::uint32_t ModelWriter::codeFor(const checkers::Kernel& kernel, std::string_view name) {
-    ++file_.operatorCounts[std::string(nameOf(kernel.builtin))];
-    const Code code{kernel.builtin, kernel.version, name};
+std::uint32_t ModelWriter::codeFor(const checkers::Candidate& candidate, std::string_view name) {
+    const checkers::Builtin builtin = candidate.kernel.builtin;
+    ++file_.operatorCounts[std::string(nameOf(builtin))];
+    const Code code{builtin, checkers::versionOf(candidate), name};
     const auto index = std::ranges::find(codes_, code) - codes_.begin();
     if (index == std::ssize(codes_)) {
         codes_.push_back(code);

@@ -31,7 +31,7 @@ public:
     flatbuffers::Offset<circle::Quantization> rowScalesFor(const Constant& scales);
     /// The index of the builtin's operator code. Also counts the operator. A custom one goes by
     /// `name` in the file.
-    std::uint32_t codeFor(const checkers::Kernel& kernel, std::string_view name);
+    std::uint32_t codeFor(const checkers::Candidate& candidate, std::string_view name);
     /// Gives the subgraph its index before `writeSubgraph` adds those nested in it.
     int addSubgraph(const std::function<flatbuffers::Offset<circle::SubGraph>()>& writeSubgraph);
 

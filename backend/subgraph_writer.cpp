@@ -153,7 +153,7 @@ private:
         const std::vector<std::uint8_t> customOptions =
             isCustom ? customOptionsOf(users) : std::vector<std::uint8_t>{};
         const std::uint32_t code =
-            model_.codeFor(*kernel, users ? users->name : nameOf(kernel->builtin));
+            model_.codeFor({node, graph_, *kernel}, users ? users->name : nameOf(kernel->builtin));
         operators_.push_back(circle::CreateOperatorDirect(out_, code, &inputs, &outputs,
                                                           options.tag, options.table,
                                                           isCustom ? &customOptions : nullptr));
@@ -199,11 +199,10 @@ private:
             return isStatic(sizes.values) ? tensorFor(sizes, node, sizesRole)
                                           : tensorFor(*computed++, node, sizesRole);
         };
-        // Vela rejects the empty shape of a scalar, which a .tflite file may leave to the options.
         const bool omitsShape = kernel.builtin == checkers::Builtin::Reshape &&
                                 std::holds_alternative<Sizes>(kernel.operands.back()) &&
                                 node.types.front().rank() == 0 &&
-                                model_.target().format.extension == ".tflite";
+                                model_.target().format.omitsEmptyShapes;
         const std::size_t count = kernel.operands.size() - (omitsShape ? 1 : 0);
         for (const auto& operand : std::span(kernel.operands).first(count)) {
             indices.push_back(std::visit(Overloaded{fromValue, fromSizes}, operand));

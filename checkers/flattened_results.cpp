@@ -18,7 +18,7 @@ bool tolerates(const Graph& graph) {
     const auto isFlattened = [&](Value value) { return flattened.contains(value); };
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Op& op = graph.node(id).op;
-        const Values operands = op.operands();
+        const OperandList operands = op.operands();
         if (op.is<DenseOp>() && graph.type({id}).rank() > 2) {
             flattened.insert({id});
             continue;

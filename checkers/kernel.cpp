@@ -17,16 +17,14 @@ std::vector<const Sizes*> Kernel::dynamicSizes() const {
 }
 
 const Type& Candidate::dataType() const {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     return operands.empty() || node.op.is<SelectOp>() ? node.types.front()
                                                       : graph.type(operands.front());
 }
 
-std::vector<const Type*> Candidate::tensorTypes() const {
-    const Values operands = node.op.operands();
-    std::vector<const Type*> types;
-    types.reserve(operands.size() + node.types.size());
-    for (const Value operand : operands) {
+SmallVector<const Type*> Candidate::tensorTypes() const {
+    SmallVector<const Type*> types;
+    for (const Value operand : node.op.operands()) {
         types.push_back(&graph.type(operand));
     }
     for (const Type& result : node.types) {

@@ -19,7 +19,6 @@ struct Sizes {
 struct Kernel {
     Builtin builtin;
     std::vector<std::variant<Value, Sizes>> operands; ///< An absent Value is an omitted input.
-    int version = 1; ///< The least version of the operator that has its types and options.
 
     /// The Sizes that are not static, in order.
     std::vector<const Sizes*> dynamicSizes() const;
@@ -45,7 +44,7 @@ struct Candidate {
     /// The type that the kernel works on: its first operand's, not counting a condition.
     const Type& dataType() const;
     /// The types of all operands and results.
-    std::vector<const Type*> tensorTypes() const;
+    SmallVector<const Type*> tensorTypes() const;
     /// Whether all operands have the shape of the result.
     bool hasOneShape() const;
 };

@@ -3,7 +3,6 @@
 #include "checkers/obstacle.h"
 #include "checkers/profile/profile.h"
 #include "checkers/selectors.h"
-#include "checkers/versions.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/network.h"
 #include "ir/ops/packed_weight.h"
@@ -22,7 +21,7 @@ bool needsNoOperator(const Op& op) {
 
 /// Packed integers have the type f32, so any other kernel would take their bytes for floats.
 bool misreadsPackedWeight(const Node& node, const GraphView& graph) {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     const auto* lookup = node.op.as<GatherOp>();
     for (std::size_t position = 0; position < operands.size(); ++position) {
         const auto* packed = graph.producer<PackedWeightOp>(operands[position]);
@@ -72,7 +71,6 @@ Decision select(const Node& node, const GraphView& graph, const Target& target) 
             decision.rejection = std::move(rejection);
         }
         if (isValid) {
-            kernel.version = versionOf({node, graph, kernel});
             decision.kernel = std::move(kernel);
         }
         if (!decision.rejection) {

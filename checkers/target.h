@@ -15,10 +15,13 @@ struct Format {
     const char* identifier;
     std::uint32_t version;
     bool hasSignature; ///< Whether applications find inputs and outputs through a signature.
+    /// Whether a RESHAPE to a scalar leaves its shape to the options. Vela rejects an empty
+    /// operand.
+    bool omitsEmptyShapes;
 };
 
-inline constexpr Format kCircleFormat{".circle", "CIR0", 0, false};
-inline constexpr Format kTfLiteFormat{".tflite", "TFL3", 3, true};
+inline constexpr Format kCircleFormat{".circle", "CIR0", 0, false, false};
+inline constexpr Format kTfLiteFormat{".tflite", "TFL3", 3, true, true};
 
 /// How long a runtime's kernels take, in additions of one element; see costOf.
 struct Costs {
@@ -29,6 +32,8 @@ struct Costs {
     };
 
     double perOperator = 0;
+    /// Whether each iteration of a loop copies the tensors that the body takes from outside.
+    bool copiesCaptures = false;
     /// The first that fits a kernel counts. If none does, its factor is 1.
     std::vector<Rate> rates;
 };

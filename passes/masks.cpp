@@ -42,7 +42,7 @@ std::vector<bool> findMaskReaders(const Graph& graph) {
     for (NodeId id = graph.size(); id-- > 0;) {
         const Op& op = graph.node(id).op;
         readers[id] = op.is<SoftmaxOp>() || (isRead[id] && passesMasksOn(op));
-        for (const Value operand : readers[id] ? op.operands() : Values()) {
+        for (const Value operand : readers[id] ? op.operands() : OperandList()) {
             isRead[operand.node] = true;
         }
     }

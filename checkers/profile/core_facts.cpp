@@ -174,7 +174,7 @@ bool isUnpackedWithin(int steps, const GraphView& graph, const Op& op) {
 }
 
 TensorView viewOf(const Node& node, const GraphView& graph) {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     TensorView view{.op = std::string(node.op.traits().name),
                     .channelAxis = -1,
                     .inputCount = std::ssize(operands),

@@ -57,7 +57,7 @@ Facts operandFactsOf(const Node& node, const GraphView& graph) {
             }
         }
     });
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     const bool repeats = std::set(operands.begin(), operands.end()).size() < operands.size();
     facts["repeats_operand"] = {Dim(repeats ? 1 : 0)};
     return facts;

@@ -53,7 +53,7 @@ bool follows(Value value, const GraphView& graph) {
         }
         const bool isLayer = op.is<ConvOp>() || op.is<DenseOp>() || op.is<MatMulOp>();
         if (!isLayer && seen.insert(queue[next].node).second) {
-            queue = concatenated(std::move(queue), op.operands());
+            std::ranges::copy(op.operands(), std::back_inserter(queue));
         }
     }
     return false;

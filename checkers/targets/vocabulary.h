@@ -22,8 +22,8 @@ inline constexpr Element qi8{DType::I8, true};
 inline constexpr Element qi16{DType::I16, true};
 
 inline Values operandsFrom(std::ptrdiff_t first, const Candidate& candidate) {
-    const Values operands = candidate.node.op.operands();
-    return subrange(operands, std::min(first, std::ssize(operands)), std::ssize(operands));
+    const OperandList operands = candidate.node.op.operands();
+    return {operands.begin() + std::min(first, std::ssize(operands)), operands.end()};
 }
 
 inline Predicate ungrouped(std::string_view problem) {

@@ -61,10 +61,9 @@ private:
             return plain && (!isFloat(dtype) || dtype == DType::F64) ? of(cast->input) : Interval{};
         }
         if (op.traits().movedOperands > 0) {
-            const Values operands = op.operands();
-            return hullOf(subrange(
-                operands, 0,
-                std::min<std::ptrdiff_t>(op.traits().movedOperands, std::ssize(operands))));
+            OperandList moved = op.operands();
+            moved.resize(std::min<std::size_t>(op.traits().movedOperands, moved.size()));
+            return hullOf(moved);
         }
         return isFloat(dtype) ? Interval{} : fromIntegerProducer(op);
     }
@@ -168,7 +167,7 @@ private:
         }
     }
 
-    Interval hullOf(const Values& values) {
+    Interval hullOf(const OperandList& values) {
         Interval range = of(values.front());
         for (const Value value : std::span(values).subspan(1)) {
             range = hull(range, of(value));
@@ -182,7 +181,7 @@ private:
 
 bool leadsToConstants(const GraphView& graph, Value value, int depth) {
     const Op& op = graph.node(value.node).op;
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     if (operands.empty() || depth == 0) {
         return op.is<ConstOp>();
     }

@@ -30,7 +30,7 @@ Value Builder::reach(const Expr& expr) {
     return value;
 }
 
-Exprs Builder::operator[](const Values& values) {
+Exprs Builder::operator[](std::span<const Value> values) {
     Exprs exprs;
     for (const Value value : values) {
         exprs.push_back((*this)[value]);

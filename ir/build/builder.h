@@ -66,7 +66,7 @@ public:
     const GraphView& graph() const { return sinkAt(depth()); }
     /// Wraps a value of that graph.
     Expr operator[](Value value) { return {*this, value, depth()}; }
-    Exprs operator[](const Values& values);
+    Exprs operator[](std::span<const Value> values);
 
     /// New nodes come from this origin.
     void setOrigin(OriginPtr origin) { origin_ = std::move(origin); }

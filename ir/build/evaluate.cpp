@@ -76,7 +76,7 @@ bool mayWrap(const Dim& value, DType dtype) {
 }
 
 std::optional<Dims> mapSizes(const Op& op, const Type& result, const GraphView& graph) {
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     ElementPool<Dim> pool;
     std::vector<Dims> rows(result.elementCount().value());
     for (const Value operand : operands) {
@@ -121,7 +121,7 @@ std::optional<Op> evaluateSizes(const Op& op, const Type& result, const GraphVie
 } // namespace
 
 std::optional<Op> evaluate(const Op& op, const Type& result, const GraphView& graph) {
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     if (!result.isStatic() || operands.empty()) {
         return std::nullopt;
     }

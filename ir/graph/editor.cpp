@@ -2,29 +2,42 @@
 
 #include "ir/ops/structure.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <algorithm>
 #include <ranges>
 
 namespace circlet {
-namespace {
 
-Values resultsOf(NodeId id, std::size_t count) {
-    Values results;
-    for (std::uint32_t index = 0; index < count; ++index) {
-        results.push_back({id, index});
+struct Editor::Index {
+    struct Entry {
+        Digest digest;
+        SmallVector<NodeId, 2> users; ///< May also list former ones.
+    };
+
+    /// The node that has this digest; `kNoNode` if none has.
+    NodeId find(const Digest& digest) const {
+        const auto found = byDigest.find(digest);
+        return found == byDigest.end() ? kNoNode : found->second;
     }
-    return results;
-}
 
-} // namespace
+    std::vector<Entry> entries;
+    boost::unordered_flat_map<Digest, NodeId, DigestHash> byDigest;
+    /// The positions among the outputs that a node has or had.
+    boost::unordered_flat_map<NodeId, std::vector<std::size_t>> outputPlaces;
+};
 
-Editor::Editor(Graph graph) {
-    byDigest_.reserve(graph.size());
-    for (Node& node : graph.nodes) {
+Editor::Editor() = default;
+Editor::Editor(Editor&&) noexcept = default;
+Editor::~Editor() = default;
+
+Editor::Editor(Graph graph) : given_(std::move(graph.nodes)) {
+    slots_.reserve(given_.size());
+    for (Node& node : given_) {
         for (const Value operand : node.dependencies()) {
             ++slots_[operand.node].uses;
         }
-        slots_.push_back({.node = std::move(node)});
+        slots_.push_back({&node});
     }
     for (Output& output : graph.outputs) {
         addOutput(std::move(output.name), output.value);
@@ -32,39 +45,44 @@ Editor::Editor(Graph graph) {
     changes_ = {};
 }
 
-void Editor::index() {
-    if (std::exchange(isIndexed_, true)) {
-        return;
+Editor::Index& Editor::index() {
+    if (!index_) {
+        index_ = std::make_unique<Index>();
+        index_->entries.reserve(size());
+        index_->byDigest.reserve(size());
+        for (NodeId id = 0; id < size(); ++id) {
+            index_->entries.push_back({node(id).op.digest()});
+            addToIndex(id, node(id).dependencies());
+        }
+        for (std::size_t position = 0; position < outputs_.size(); ++position) {
+            index_->outputPlaces[outputs_[position].value.node].push_back(position);
+        }
     }
-    byDigest_.reserve(size());
-    for (NodeId id = 0; id < size(); ++id) {
-        slots_[id].digest = node(id).op.digest();
-        addToIndex(id, node(id).dependencies());
-    }
+    return *index_;
 }
 
-void Editor::addToIndex(NodeId id, const Values& dependencies) {
+void Editor::addToIndex(NodeId id, const OperandList& dependencies) {
     for (const Value operand : dependencies) {
-        slots_[operand.node].users.push_back(id);
+        index_->entries[operand.node].users.push_back(id);
     }
     if (!node(id).op.traits().pinned) {
-        byDigest_.try_emplace(slots_[id].digest, id);
+        index_->byDigest.try_emplace(index_->entries[id].digest, id);
     }
 }
 
 NodeId Editor::insert(Node node) {
-    index();
     const Digest digest = node.op.digest();
-    if (const auto equal = byDigest_.find(digest); equal != byDigest_.end()) {
-        return equal->second;
+    if (const NodeId equal = index().find(digest); equal != kNoNode) {
+        return equal;
     }
-    slots_.push_back({.node = std::move(node), .digest = digest});
+    slots_.push_back({&added_.emplace_back(std::move(node))});
+    index_->entries.push_back({digest});
     link(size() - 1);
     return size() - 1;
 }
 
 void Editor::link(NodeId id) {
-    const Values dependencies = node(id).dependencies();
+    const OperandList dependencies = node(id).dependencies();
     for (const Value operand : dependencies) {
         addUses(operand.node, 1);
     }
@@ -73,15 +91,21 @@ void Editor::link(NodeId id) {
 }
 
 void Editor::unlink(NodeId id) {
-    const Slot& slot = slots_[id];
-    for (const Value operand : slot.node.dependencies()) {
+    const Digest& digest = index().entries[id].digest;
+    if (index_->find(digest) == id) {
+        index_->byDigest.erase(digest);
+    }
+    for (const Value operand : node(id).dependencies()) {
         addUses(operand.node, -1);
     }
-    if (const auto entry = byDigest_.find(slot.digest);
-        entry != byDigest_.end() && entry->second == id) {
-        byDigest_.erase(entry);
-    }
     changes_.nodes.push_back(id);
+}
+
+void Editor::edit(NodeId id, const std::function<void(Node&)>& change) {
+    unlink(id);
+    change(*slots_[id].node);
+    index_->entries[id].digest = node(id).op.digest();
+    link(id);
 }
 
 void Editor::addUses(NodeId id, int count) {
@@ -99,7 +123,9 @@ void Editor::setOutput(std::size_t position, Value value) {
         addUses(former.node, -1);
     }
     addUses(value.node, 1);
-    slots_[value.node].outputPlaces.push_back(position);
+    if (index_) {
+        index_->outputPlaces[value.node].push_back(position);
+    }
 }
 
 void Editor::truncateOutputs(std::size_t count) {
@@ -110,40 +136,39 @@ void Editor::truncateOutputs(std::size_t count) {
 }
 
 void Editor::update(NodeId id, Node node) {
-    index();
-    unlink(id);
-    slots_[id].digest = node.op.digest();
-    slots_[id].node = std::move(node);
-    link(id);
+    edit(id, [&](Node& old) { old = std::move(node); });
 }
 
 void Editor::replace(NodeId id, const Values& replacements) {
-    index();
     // A user that becomes equal to another node is replaced in its turn.
-    std::vector<NodeId> pending{id};
+    SmallVector<NodeId> pending{id};
     for (std::size_t next = 0; next < pending.size(); ++next) {
         const NodeId old = pending[next];
-        const auto twin = byDigest_.find(slots_[old].digest);
-        if (next > 0 && (twin == byDigest_.end() || twin->second == old)) {
+        const NodeId twin = index().find(index().entries[old].digest);
+        if (next > 0 && (twin == kNoNode || twin == old)) {
             continue;
         }
-        const Values values =
-            next == 0 ? replacements : resultsOf(twin->second, node(old).types.size());
+        const auto replaced = [&](Value value) {
+            if (value.node != old) {
+                return value;
+            }
+            return next == 0 ? replacements[value.index] : Value{twin, value.index};
+        };
 
-        for (const std::size_t position : std::exchange(slots_[old].outputPlaces, {})) {
-            if (position < outputs_.size() && outputs_[position].value.node == old) {
-                setOutput(position, values[outputs_[position].value.index]);
+        if (const auto places = index_->outputPlaces.find(old);
+            places != index_->outputPlaces.end()) {
+            for (const std::size_t position : std::exchange(places->second, {})) {
+                if (position < outputs_.size() && outputs_[position].value.node == old) {
+                    setOutput(position, replaced(outputs_[position].value));
+                }
             }
         }
-        std::vector<NodeId> users = std::exchange(slots_[old].users, {});
+        auto users = std::exchange(index_->entries[old].users, {});
         std::ranges::sort(users);
         users.erase(std::ranges::unique(users).begin(), users.end());
         for (const NodeId user : users) {
             if (isAlive(user)) {
-                Node changed = node(user);
-                changed.remapDependencies(
-                    [&](Value value) { return value.node == old ? values[value.index] : value; });
-                update(user, std::move(changed));
+                edit(user, [&](Node& node) { node.remapDependencies(replaced); });
                 pending.push_back(user);
             }
         }
@@ -160,15 +185,14 @@ void Editor::removeIfUnused(NodeId id) {
 }
 
 void Editor::remove(NodeId id) {
-    index();
     slots_[id].alive = false;
-    for (std::vector<NodeId> dead{id}; !dead.empty();) {
+    for (SmallVector<NodeId> dead{id}; !dead.empty();) {
         const NodeId next = dead.back();
         dead.pop_back();
         unlink(next);
         for (const Value operand : node(next).dependencies()) {
             Slot& slot = slots_[operand.node];
-            if (slot.alive && slot.uses == 0 && !slot.node.op.traits().pinned) {
+            if (slot.alive && slot.uses == 0 && !slot.node->op.traits().pinned) {
                 slot.alive = false;
                 dead.push_back(operand.node);
             }
@@ -205,7 +229,7 @@ std::vector<NodeId> Editor::depthFirstOrder() const {
             } else if (!seen[step.id]) {
                 seen[step.id] = true;
                 stack.push_back({step.id, true});
-                const Values operands = node(step.id).dependencies();
+                const OperandList operands = node(step.id).dependencies();
                 for (const Value operand : std::views::reverse(operands)) {
                     stack.push_back({operand.node, false});
                 }
@@ -220,10 +244,15 @@ Graph Editor::finish() && {
     std::vector<NodeId> newIds(size(), kNoNode);
     const auto renumber = [&](Value value) { return Value{newIds[value.node], value.index}; };
     const std::vector<NodeId> order = depthFirstOrder();
+    if (added_.empty() && order.size() == size() && std::ranges::is_sorted(order)) {
+        graph.nodes = std::move(given_);
+        graph.outputs = std::move(outputs_);
+        return graph;
+    }
     graph.nodes.reserve(order.size());
     for (const NodeId id : order) {
         newIds[id] = graph.size();
-        graph.nodes.push_back(std::move(slots_[id].node));
+        graph.nodes.push_back(std::move(*slots_[id].node));
         graph.nodes.back().remapDependencies(renumber);
     }
     for (Output& output : outputs_) {

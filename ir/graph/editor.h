@@ -3,7 +3,6 @@
 #include "ir/graph/graph.h"
 
 #include <deque>
-#include <unordered_map>
 #include <utility>
 
 namespace circlet {
@@ -25,11 +24,13 @@ public:
         std::vector<NodeId> uses;  ///< Their results gained or lost a use.
     };
 
-    Editor() = default;
+    Editor();
     /// Keeps the ids of `graph`.
     explicit Editor(Graph graph);
+    Editor(Editor&&) noexcept;
+    ~Editor() override;
 
-    const Node& node(NodeId id) const override { return slots_[id].node; }
+    const Node& node(NodeId id) const override { return *slots_[id].node; }
     NodeId size() const { return static_cast<NodeId>(slots_.size()); }
     bool isAlive(NodeId id) const { return slots_[id].alive; }
     /// Uses of any of the node's results; being a graph output counts.
@@ -55,26 +56,27 @@ public:
 
 private:
     struct Slot {
-        Node node;
-        Digest digest;
-        bool alive = true;
+        Node* node; ///< In `given_` or `added_`.
         int uses = 0;
-        std::vector<NodeId> users;             ///< May also list former ones.
-        std::vector<std::size_t> outputPlaces; ///< Likewise.
+        bool alive = true;
     };
+    /// What only a change needs: the digests and the users. Most passes change nothing.
+    struct Index;
 
-    /// Fills in what only a change needs: the digests and the users. Most passes change nothing.
-    void index();
-    void addToIndex(NodeId id, const Values& dependencies);
+    /// Makes the index if there is none yet.
+    Index& index();
+    void addToIndex(NodeId id, const OperandList& dependencies);
     void link(NodeId id);
     void unlink(NodeId id);
+    void edit(NodeId id, const std::function<void(Node&)>& change);
     void addUses(NodeId id, int count);
     std::vector<NodeId> depthFirstOrder() const;
 
-    std::deque<Slot> slots_;
+    std::vector<Node> given_;
+    std::deque<Node> added_;
+    std::vector<Slot> slots_;
     std::vector<Output> outputs_;
-    std::unordered_map<Digest, NodeId, DigestHash> byDigest_;
-    bool isIndexed_ = false;
+    std::unique_ptr<Index> index_;
     Changes changes_;
 };
 

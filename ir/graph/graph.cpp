@@ -8,8 +8,16 @@
 
 namespace circlet {
 
+OperandList Node::dependencies() const {
+    OperandList all = op.operands();
+    for (const Value size : sizes) {
+        all.push_back(size);
+    }
+    return all;
+}
+
 void Node::remapDependencies(const std::function<Value(Value)>& replace) {
-    op = op.withOperands(replace);
+    op.replaceOperands(replace);
     std::ranges::transform(sizes, sizes.begin(), replace);
 }
 

@@ -13,7 +13,7 @@ struct Node {
     Values sizes;
 
     /// The op's operands, then `sizes`.
-    Values dependencies() const { return concatenated(op.operands(), sizes); }
+    OperandList dependencies() const;
     void remapDependencies(const std::function<Value(Value)>& replace);
 };
 

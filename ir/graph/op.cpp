@@ -1,6 +1,7 @@
 #include "ir/graph/op.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace circlet {
 namespace {
@@ -17,16 +18,6 @@ auto forFields(Handlers... handlers) {
             },
             field);
     };
-}
-
-/// The operands that a field holds and that are present.
-std::span<Value> operandsIn(const FieldInfo& field, void* record) {
-    const FieldRef reference = field.access(record);
-    if (Value* const* one = std::get_if<Value*>(&reference)) {
-        return {*one, **one ? 1U : 0U};
-    }
-    Values* const* many = std::get_if<Values*>(&reference);
-    return many ? std::span(**many) : std::span<Value>();
 }
 
 template <class... Handlers>
@@ -106,39 +97,45 @@ void Op::editFields(const FieldVisitor& visit) {
     readFields(visit);
 }
 
-Values Op::operands() const {
-    constexpr std::size_t kUsualMost = 4;
-    Values values;
-    for (const FieldInfo& field : info_->fields) {
-        for (const Value operand : operandsIn(field, record_.get())) {
-            values.reserve(kUsualMost);
-            values.push_back(operand);
-        }
+OperandList Op::operands() const {
+    OperandList operands;
+    for (const Value* place : info_->operandPlaces(record_.get())) {
+        operands.push_back(*place);
     }
-    return values;
+    return operands;
 }
 
 std::vector<Region> Op::regions() const {
     std::vector<Region> regions;
-    readFields(forFields([&](Region* region) { regions.push_back(*region); }));
+    if (info_->hasRegions) {
+        readFields(forFields([&](Region* region) { regions.push_back(*region); }));
+    }
     return regions;
+}
+
+void Op::replaceOperands(const std::function<Value(Value)>& replace) {
+    const OperandList before = operands();
+    OperandList after;
+    for (const Value operand : before) {
+        after.push_back(replace(operand));
+    }
+    if (after == before) {
+        return;
+    }
+    if (record_.use_count() > 1) {
+        record_ = info_->clone(record());
+    }
+    // Another thread may just have dropped the last other copy, and its reads must come first.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    auto next = after.begin();
+    for (Value* place : info_->operandPlaces(record_.get())) {
+        *place = *next++;
+    }
 }
 
 Op Op::withOperands(const std::function<Value(Value)>& replace) const {
     Op result = *this;
-    for (const FieldInfo& field : info_->fields) {
-        const std::span<const Value> before = operandsIn(field, record_.get());
-        for (std::size_t index = 0; index < before.size(); ++index) {
-            const Value after = replace(before[index]);
-            if (after == before[index]) {
-                continue;
-            }
-            if (result.record_ == record_) {
-                result.record_ = info_->clone(record());
-            }
-            operandsIn(field, result.record_.get())[index] = after;
-        }
-    }
+    result.replaceOperands(replace);
     return result;
 }
 

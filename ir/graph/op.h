@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/graph/fields.h"
+#include "ir/support/small_vector.h"
 
 namespace circlet {
 
@@ -51,6 +52,9 @@ struct QuantizationTrait {
     bool rescales() const { return kind == FreeScale || kind == FixedRange || kind == Accumulates; }
 };
 
+/// The operands of one op or node.
+using OperandList = SmallVector<Value>;
+
 struct FieldInfo {
     std::string_view name;
     FieldRef (*access)(void* record);
@@ -61,6 +65,9 @@ struct FieldInfo {
 struct OpInfo {
     OpTraits traits;
     std::vector<FieldInfo> fields;
+    bool hasRegions = false;
+    /// Where the record holds the operands that are present, in field order.
+    SmallVector<Value*> (*operandPlaces)(void* record);
     std::shared_ptr<void> (*create)();
     std::shared_ptr<void> (*clone)(const void* record);
     Types (*infer)(const void* record, InferContext& context);
@@ -106,9 +113,10 @@ public:
     void editFields(const FieldVisitor& visit);
 
     /// The operands that are present, in field order.
-    Values operands() const;
+    OperandList operands() const;
     std::vector<Region> regions() const;
 
+    void replaceOperands(const std::function<Value(Value)>& replace);
     Op withOperands(const std::function<Value(Value)>& replace) const;
     /// The op with that quantisation of its result. One without the field follows its data.
     Op withQuantization(const Quantization& quantization) const;

@@ -4,6 +4,8 @@
 #include "ir/graph/infer.h"
 #include "ir/support/error.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace circlet {
@@ -40,8 +42,8 @@ bool fitsInMemory(const Type& result) {
 
 Type ReshapeOp::infer(InferContext& context) const {
     const Type& type = context.type(input);
-    require(!provablyDifferent(type.elementCount(), product(shape)), "cannot reshape {} to {}",
-            type, toString(shape));
+    require(!provablyDifferent(type.elementCount(), product(shape)), "cannot reshape {} to [{}]",
+            type, fmt::join(shape, ", "));
     context.equate(type.elementCount(), product(shape), "the element counts");
     return type.withShape(shape);
 }
@@ -63,7 +65,7 @@ std::optional<Expr> ReshapeOp::fold(Builder& b) const {
 Type TransposeOp::infer(InferContext& context) const {
     const Type& type = context.type(input);
     require(permutation.rank() == type.rank() && permutation.isValid(),
-            "{} is no order of the axes of {}", toString(toDims(permutation.axes)), type);
+            "[{}] is no order of the axes of {}", fmt::join(permutation.axes, ", "), type);
     return type.withShape(permutation.apply(type.shape));
 }
 
@@ -86,8 +88,8 @@ Type BroadcastOp::infer(InferContext& context) const {
     const auto reaches = [](const Dim& from, const Dim& to) {
         return !provablyDifferent(from, 1) || !provablyDifferent(from, to);
     };
-    require(std::ranges::equal(type.shape, shape, reaches), "cannot broadcast {} to {}", type,
-            toString(shape));
+    require(std::ranges::equal(type.shape, shape, reaches), "cannot broadcast {} to [{}]", type,
+            fmt::join(shape, ", "));
     return type.withShape(shape);
 }
 

@@ -40,6 +40,28 @@ FieldRef referTo(T& field) {
 }
 
 template <OpRecord T>
+using MembersOf = boost::describe::describe_members<T, boost::describe::mod_public>;
+
+template <OpRecord T>
+SmallVector<Value*> operandPlacesOf(void* record) {
+    SmallVector<Value*> places;
+    const Overloaded add{[&](Value& one) {
+                             if (one) {
+                                 places.push_back(&one);
+                             }
+                         },
+                         [&](Values& many) {
+                             for (Value& one : many) {
+                                 places.push_back(&one);
+                             }
+                         },
+                         [](const auto& /*otherField*/) {}};
+    boost::mp11::mp_for_each<MembersOf<T>>(
+        [&]<class Member>(Member) { add(static_cast<T*>(record)->*Member::pointer); });
+    return places;
+}
+
+template <OpRecord T>
 Types inferResults(const T& record, InferContext& context) {
     Types types{record.infer(context)};
     if constexpr (requires { record.quantization; }) {
@@ -60,12 +82,12 @@ QuantizationTrait quantizationTraitOf(const T& record) {
 
 template <OpRecord T>
 OpInfo deriveOpInfo() {
-    using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
-    static_assert(boost::mp11::mp_size<Members>::value == boost::pfr::tuple_size_v<T>,
+    static_assert(boost::mp11::mp_size<MembersOf<T>>::value == boost::pfr::tuple_size_v<T>,
                   "BOOST_DESCRIBE_STRUCT must list every field");
 
-    OpInfo info{.traits = T::traits};
-    boost::mp11::mp_for_each<Members>([&]<class Member>(Member) {
+    OpInfo info{.traits = T::traits, .operandPlaces = operandPlacesOf<T>};
+    boost::mp11::mp_for_each<MembersOf<T>>([&]<class Member>(Member) {
+        info.hasRegions |= std::convertible_to<decltype(Member::pointer), Region T::*>;
         info.fields.push_back({Member::name, [](void* record) {
                                    return referTo(static_cast<T*>(record)->*Member::pointer);
                                }});

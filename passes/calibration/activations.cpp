@@ -90,7 +90,7 @@ bool Activations::widensBytes(NodeId id) const {
 
 std::optional<Value> Activations::weightsOf(NodeId id) const {
     const Node& node = graph_.node(id);
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     const auto isStored = [&](Value value) {
         return graph_.constant(value) && !graph_.type(value).isEmpty();
     };

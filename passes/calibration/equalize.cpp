@@ -108,7 +108,7 @@ Graph equalizeChannels(Graph graph, const PassContext& context) {
     const std::vector<const Constant*> factors = factorsByNode(activations, *calibration);
     const bool keepsHardSwish = hasHardSwishKernel(context.target, calibration->activations);
     return rebuild(graph, [&](NodeId id, const Op& op, Builder& b) -> Exprs {
-        const Values operands = graph.node(id).op.operands();
+        const OperandList operands = graph.node(id).op.operands();
         const Constant* ofInput = operands.empty() ? nullptr : factors[operands.front().node];
         if (activations.isProduct(id) && (ofInput || factors[id])) {
             return {rescaledLayer(op, ofInput, factors[id], b)};

@@ -55,7 +55,7 @@ public:
                 b.add(DequantizeOp{bytes, b.scalar(DType::F32, 1), b.scalar(bytes.dtype(), 0)});
             return {rounded(reals, *types_[id])};
         }
-        const Values before = graph_.node(id).op.operands();
+        const OperandList before = graph_.node(id).op.operands();
         const bool keepsType = keepsTypeOfData(id) || activations_.fusesWithReader(before[0].node);
         types_[id] = keepsType ? typeAsRead(before[0], id) : typeOfResult(id);
         auto next = before.begin();

@@ -108,7 +108,7 @@ private:
 
     /// The node whose precision this one must have, if there is one.
     std::optional<NodeId> leaderOf(NodeId id) const {
-        const Values operands = graph_.node(id).op.operands();
+        const OperandList operands = graph_.node(id).op.operands();
         const bool follows = !operands.empty() && (activations_.rearranges(id) ||
                                                    activations_.fusesWithReader(operands[0].node));
         return follows ? std::optional(operands[0].node) : std::nullopt;
@@ -131,7 +131,8 @@ private:
     void keepInFloats(const std::vector<NodeId>& seeds, Extent extent) {
         boost::disjoint_sets_with_storage<> regions(graph_.size());
         for (NodeId id = 0; id < graph_.size(); ++id) {
-            for (const Value operand : isCheap(id) ? graph_.node(id).op.operands() : Values()) {
+            for (const Value operand :
+                 isCheap(id) ? graph_.node(id).op.operands() : OperandList()) {
                 const bool isWithin = extent == Extent::UpToProducts ||
                                       graph_.node(operand.node).origin == graph_.node(id).origin;
                 if (isWithin && isCheap(operand.node)) {

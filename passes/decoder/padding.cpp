@@ -201,7 +201,7 @@ Expr Padder::sliceOf(const SliceOp& op) {
 }
 
 /// The elements after a growing part move up, over its padding.
-Expr Padder::concatOf(const ConcatOp& op, const Values& parts) {
+Expr Padder::concatOf(const ConcatOp& op, const OperandList& parts) {
     const Expr joined = b_.add(op);
     const Expr places = iota(b_, DType::I32, joined.dim(op.axis));
     Expr sources = places;
@@ -245,7 +245,7 @@ Expr Padder::productOf(MatMulOp op, const MatMulOp& original) {
 }
 
 std::optional<Expr> Padder::translateGrowing(const Node& node, const Op& op) {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     const Shape& shape =
         operands.empty() ? node.types.front().shape : source_.type(operands.front()).shape;
     const auto plainly = [&](bool isRight) {

@@ -45,7 +45,7 @@ private:
     bool isPaddedWithZeros(Value value, const Dim& size) const;
 
     std::optional<Expr> translateGrowing(const Node& node, const Op& op);
-    Expr concatOf(const ConcatOp& op, const Values& parts);
+    Expr concatOf(const ConcatOp& op, const OperandList& parts);
     std::optional<Expr> reductionOf(ReduceOp op, const Shape& shape);
     Expr productOf(MatMulOp op, const MatMulOp& original);
 

@@ -40,11 +40,12 @@ private:
         // The importer only guesses a nearest Resize's channels, so its neighbours decide.
         const bool keepsAxes =
             transpose || node.op.is<ResizeNearestOp>() || node.op.traits().layout != Layout::Fixed;
-        Values sources =
-            keepsAxes && node.types.front().rank() == kImageRank ? node.op.operands() : Values{};
-        std::erase_if(sources,
-                      [&](Value source) { return graph_.type(source).rank() != kImageRank; });
-        return {sources, transpose ? transpose->permutation : Permutation::identity(kImageRank)};
+        OperandList sources = keepsAxes && node.types.front().rank() == kImageRank
+                                  ? node.op.operands()
+                                  : OperandList();
+        erase_if(sources, [&](Value source) { return graph_.type(source).rank() != kImageRank; });
+        return {{sources.begin(), sources.end()},
+                transpose ? transpose->permutation : Permutation::identity(kImageRank)};
     }
 
     void passForwards(NodeId id) {

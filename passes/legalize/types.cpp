@@ -11,14 +11,14 @@ namespace {
 
 /// Whether the operand at `position` holds what the op computes on, and not, say, indices.
 bool isData(const Op& op, int position, Rewriter& r) {
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     const int moved = op.traits().movedOperands;
     return moved > 0 ? position < moved
                      : r[operands[position]].dtype() == r[operands.front()].dtype();
 }
 
 Exprs dataOf(const Op& op, Rewriter& r) {
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     Exprs data;
     for (int position = 0; position < std::ssize(operands) && !op.is<CastOp>(); ++position) {
         if (isData(op, position, r)) {

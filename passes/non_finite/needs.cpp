@@ -71,21 +71,21 @@ bool continuesPaths(const Op& op) {
 }
 
 /// The operands whose infinity or NaN the op passes on.
-Values carriedOperands(const Op& op, const Graph& graph) {
+OperandList carriedOperands(const Op& op, const Graph& graph) {
     if (const auto* pool = op.as<PoolOp>()) {
         return {withoutIdlePadding(*pool, graph)};
     }
-    Values operands = continuesPaths(op) ? op.operands() : Values{};
-    std::erase_if(operands, [&](Value operand) { return !isPlainFloat(graph.type(operand)); });
+    OperandList operands = continuesPaths(op) ? op.operands() : OperandList();
+    erase_if(operands, [&](Value operand) { return !isPlainFloat(graph.type(operand)); });
     return operands;
 }
 
 /// The operands by which a comparison bears on the op: those that it compares, and truth values,
 /// which may have become integers. A comparison fails for NaN, and may hold for a number in its
 /// place.
-Values decidingOperands(const Op& op, const Graph& graph) {
-    Values operands = continuesPaths(op) ? op.operands() : Values{};
-    std::erase_if(operands, [&](Value operand) {
+OperandList decidingOperands(const Op& op, const Graph& graph) {
+    OperandList operands = continuesPaths(op) ? op.operands() : OperandList();
+    erase_if(operands, [&](Value operand) {
         return !op.is<CompareOp>() && isFloat(graph.type(operand).dtype);
     });
     return operands;
@@ -210,7 +210,7 @@ private:
     /// Returns the graph's outputs. A region's inputs are its `arguments`.
     Vertices addGraph(const Graph& graph, GraphNeeds& needs, const Vertices& arguments) {
         std::vector<Vertices> results(graph.size());
-        const auto verticesOf = [&](const Values& values) {
+        const auto verticesOf = [&](std::span<const Value> values) {
             Vertices found;
             for (const Value value : values) {
                 found.push_back(results[value.node][value.index]);

@@ -82,7 +82,7 @@ void handConversionsToHost(Graph& graph, const SourceOpSet& wanted, const checke
                            const Placement& placement) {
     for (const Node& reader : graph.nodes) {
         const std::size_t index = placement.sourceOpOf(reader);
-        for (const Value operand : wanted.contains(index) ? reader.op.operands() : Values()) {
+        for (const Value operand : wanted.contains(index) ? reader.op.operands() : OperandList()) {
             Node& first = graph.nodes[operand.node];
             if (placement.sourceOpOf(first) == index && isHostsConversion(first, graph, target)) {
                 first.origin = graph.node(first.op.operands().front().node).origin;

@@ -34,7 +34,7 @@ void warnOf(const FloatIsland& island, const FloatReasons& reasons, const PassCo
 
 bool touchesFloats(const Node& node, const Graph& graph) {
     const auto isReal = [](const Type& type) { return isFloat(type.dtype); };
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     return !operands.empty() && !node.op.is<PlaceholderOp>() &&
            (std::ranges::any_of(node.types, isReal) ||
             std::ranges::any_of(operands, [&](Value each) { return isReal(graph.type(each)); }));

@@ -296,7 +296,7 @@ private:
 
     std::optional<Op> onLayerOperands(const Expr& x, const QuantizationScheme& scheme,
                                       const QuantizedType& result) {
-        const Values operands = x.op().operands();
+        const OperandList operands = x.op().operands();
         const auto input = activation(operands[0], x, scheme);
         if (!input) {
             return std::nullopt;

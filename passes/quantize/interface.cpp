@@ -12,7 +12,7 @@ namespace {
 
 /// That of a Quantize or a Dequantize.
 std::optional<QuantizedType> typeOfConversion(const Node& node, const GraphView& graph) {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     return graph.type(operands[0]).shape == node.types.front().shape
                ? QuantizedType::of(graph, operands[1], operands[2])
                : std::nullopt;

@@ -30,7 +30,7 @@ std::optional<DType> ownBytesOf(const Graph& main) {
             if (own || (!node.op.is<QuantizeOp>() && !node.op.is<DequantizeOp>())) {
                 continue;
             }
-            const Values operands = node.op.operands();
+            const OperandList operands = node.op.operands();
             const DType dtype = graph.type(operands[2]).dtype;
             if (byteWidth(dtype) == 1 && !graph.constant(operands[0]) &&
                 graph.uniformValue(operands[1])) {

@@ -65,9 +65,10 @@ bool picksElements(const Op& op) {
 }
 
 Values dataOperandsOf(const Op& op) {
-    const Values operands = op.operands();
+    const OperandList operands = op.operands();
     const std::ptrdiff_t moved = op.traits().movedOperands;
-    return moved > 0 ? subrange(operands, 0, std::min(moved, std::ssize(operands))) : operands;
+    return {operands.begin(),
+            moved > 0 ? operands.begin() + std::min(moved, std::ssize(operands)) : operands.end()};
 }
 
 std::optional<Op> withConvertedData(const Expr& x, const Conversion& convert) {

@@ -8,7 +8,10 @@ const Node& Patch::node(NodeId id) const {
     if (isNew(id)) {
         return *added_[id - kFirstNewId];
     }
-    if (reads_.nodes.empty() || reads_.nodes.back() != id) {
+    // Rules go back and forth between a few nodes, so most repeats are recent.
+    constexpr std::size_t kRecent = 4;
+    const auto recent = std::span(reads_.nodes).last(std::min(kRecent, reads_.nodes.size()));
+    if (std::ranges::find(recent, id) == recent.end()) {
         reads_.nodes.push_back(id);
     }
     return base_.node(id);
@@ -29,7 +32,7 @@ int Patch::useCount(NodeId id) const {
 
 std::vector<NodeId> Patch::newNodesFor(const Values& results) const {
     std::vector<bool> needed(added_.size());
-    const auto need = [&](const Values& values) {
+    const auto need = [&](std::span<const Value> values) {
         for (const Value value : values) {
             if (isNew(value.node)) {
                 needed[value.node - kFirstNewId] = true;

@@ -11,6 +11,12 @@ using checkers::Obstacles;
 /// New nodes on top of a frozen graph, with a log of what was read to make them.
 class Patch final : public NodeSink {
 public:
+    /// The base's nodes that were read, and those whose uses were counted.
+    struct Reads {
+        SmallVector<NodeId, 16> nodes;
+        SmallVector<NodeId> uses;
+    };
+
     explicit Patch(const Editor& base) : base_(base) {}
 
     const Node& node(NodeId id) const override;
@@ -21,8 +27,7 @@ public:
     /// The new nodes that `results` depend on, operands first.
     std::vector<NodeId> newNodesFor(const Values& results) const;
 
-    /// The base's nodes that were read, and those whose uses were counted.
-    const Editor::Changes& reads() const { return reads_; }
+    const Reads& reads() const { return reads_; }
 
 private:
     static constexpr NodeId kFirstNewId = NodeId{1} << 31U;
@@ -30,7 +35,7 @@ private:
     const Editor& base_;
     /// Unlike a deque, this allocates nothing for the many patches that stay empty.
     std::vector<std::unique_ptr<const Node>> added_;
-    mutable Editor::Changes reads_;
+    mutable Reads reads_;
 };
 
 /// What a rule reads the graph through and builds with. Nothing that it builds takes effect unless

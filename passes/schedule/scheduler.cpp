@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <unordered_map>
 
 namespace circlet::passes {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::size_t kCommitsPerNode = 100;
 constexpr std::size_t kCommitsAtLeast = 50'000;
 
 struct Attempt {
-    std::unique_ptr<Patch> patch;
+    std::optional<Patch> patch;
     Match match;
 };
 
@@ -37,23 +38,23 @@ public:
         }
     }
 
-    void watch(const std::vector<NodeId>& read, NodeId reader) {
+    void watch(std::span<const NodeId> read, NodeId reader) {
         for (const NodeId id : read) {
-            std::vector<NodeId>& readers = at(id).readers;
+            auto& readers = at(id).readers;
             if (readers.empty() || readers.back() != reader) {
                 readers.push_back(reader);
             }
         }
     }
 
-    bool changedSince(const std::vector<NodeId>& read, std::size_t then) {
+    bool changedSince(std::span<const NodeId> read, std::size_t then) {
         return std::ranges::any_of(read, [&](NodeId id) { return at(id).changedAt > then; });
     }
 
 private:
     struct Entry {
         std::size_t changedAt = 0;
-        std::vector<NodeId> readers;
+        SmallVector<NodeId> readers;
     };
 
     Entry& at(NodeId id) {
@@ -97,7 +98,7 @@ private:
         std::vector<Attempt> attempts(nodes.size());
         parallelFor(nodes.size(), kNodesPerTask, [&](std::size_t slot) {
             if (editor_.isAlive(nodes[slot])) {
-                attempts[slot] = attempt(nodes[slot]);
+                attempt(nodes[slot], attempts[slot]);
             }
         });
 
@@ -106,11 +107,11 @@ private:
             if (!editor_.isAlive(root)) {
                 continue;
             }
-            Attempt found = std::move(attempts[slot]);
+            Attempt& found = attempts[slot];
             if (nodeLog_.changedSince(found.patch->reads().nodes, frozenAt) ||
                 useLog_.changedSince(found.patch->reads().uses, frozenAt) ||
                 (found.match && context_.isOverLimit(*found.match.rules.front()))) {
-                found = attempt(root);
+                attempt(root, found);
             }
             if (found.match) {
                 commit(root, *found.patch, found.match);
@@ -121,10 +122,8 @@ private:
         }
     }
 
-    Attempt attempt(NodeId root) const {
-        auto patch = std::make_unique<Patch>(editor_);
-        Match match = matchRules(*patch, root, rules_, context_, guard_);
-        return {std::move(patch), std::move(match)};
+    void attempt(NodeId root, Attempt& into) const {
+        into.match = matchRules(into.patch.emplace(editor_), root, rules_, context_, guard_);
     }
 
     void commit(NodeId root, const Patch& patch, const Match& found) {

@@ -77,6 +77,18 @@ bool Rearrangement::isStatic() const {
            });
 }
 
+Rearrangement Rearrangement::after(Shape from, Step step) const {
+    const auto* first = std::get_if<Permutation>(&step);
+    const auto* second = isEmpty() ? nullptr : std::get_if<Permutation>(&steps_.front());
+    if (!first || !second) {
+        return {std::move(from), concatenated({std::move(step)}, steps_)};
+    }
+    // Two transposes merge without the arithmetic on sizes that `shortened` would need.
+    Permutation both = first->then(*second);
+    return {std::move(from), both.isIdentity() ? withoutElement(steps_, 0)
+                                               : withElement(steps_, 0, std::move(both))};
+}
+
 std::optional<Rearrangement::Factored> Rearrangement::factored() const {
     const Dim count = product(from_);
     if (count == 0) {
@@ -135,7 +147,7 @@ Rearrangement Rearrangement::withFewestAxes() const {
 
 Rearrangement Rearrangement::shortened() const {
     // Most chains are one step that does something, which nothing shortens.
-    if (steps_.size() == 1 && isNeeded(steps_.front(), from_)) {
+    if (isEmpty() || (steps_.size() == 1 && isNeeded(steps_.front(), from_))) {
         return *this;
     }
     const auto form = factored();

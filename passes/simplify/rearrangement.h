@@ -25,9 +25,7 @@ public:
     /// Whether every shape on the way is static. A constant folds through no other chain.
     bool isStatic() const;
     /// `step`, applied to a tensor of `from`, and then this.
-    Rearrangement after(Shape from, Step step) const {
-        return {std::move(from), concatenated({std::move(step)}, steps_)};
-    }
+    Rearrangement after(Shape from, Step step) const;
     /// The cheapest equal chain: nothing, a reshape, or one transpose with a reshape before or
     /// after it where needed. A chain that no single transpose can express stays as it is.
     Rearrangement shortened() const;

@@ -46,7 +46,7 @@ bool mayBroadcastAnew(const Node& node, const GraphView& graph) {
 }
 
 bool mayNotFit(const Node& node, const GraphView& graph) {
-    const Values operands = node.op.operands();
+    const OperandList operands = node.op.operands();
     const auto tensors = std::ranges::count_if(
         operands, [&](Value operand) { return graph.type(operand).rank() > 0; });
     const bool takesAnyShape = node.op.is<ShapeOfOp>() || node.op.is<TransposeOp>() ||

@@ -17,9 +17,9 @@ class Draft:
         self.weights: list[TensorProto] = []
         self.rng = np.random.default_rng(0)
 
-    def node(self, op: str, *inputs: str) -> str:
+    def node(self, op: str, *inputs: str, **attributes: list[int]) -> str:
         name = f"v{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [name]))
+        self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
         return name
 
     def weight(self, *shape: int) -> str:
@@ -34,8 +34,8 @@ class Draft:
         )
         return self.node("Transpose", self.node("Relu", self.node("Transpose", layer)))
 
-    def save(self, width: int, output: str, path: Path) -> None:
-        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", width])
+    def save(self, sizes: list[int], output: str, path: Path) -> None:
+        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", *sizes])
         y = helper.make_empty_tensor_value_info(output)
         graph = helper.make_graph(self.nodes, "generated", [x], [y], self.weights)
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
@@ -45,13 +45,23 @@ def write_deep(nodes: int, path: Path) -> None:
     draft, x = Draft(), "x"
     for _ in range(nodes // BLOCK_NODES):
         x = draft.block(x)
-    draft.save(WIDTH, x, path)
+    draft.save([WIDTH], x, path)
 
 
 def write_wide(nodes: int, path: Path) -> None:
     draft = Draft()
     branches = [draft.block("x") for _ in range(nodes // BLOCK_NODES)]
-    draft.save(WIDTH, draft.node("Sum", *branches), path)
+    draft.save([WIDTH], draft.node("Sum", *branches), path)
+
+
+def write_chain(nodes: int, path: Path) -> None:
+    """Few rules apply to it, so it times the passes themselves."""
+    draft, x = Draft(), "x"
+    bias = draft.weight(8)
+    for _ in range(nodes // 4):
+        turned = draft.node("Transpose", draft.node("Tanh", x), perm=[0, 2, 1])
+        x = draft.node("Softmax", draft.node("Add", turned, bias))
+    draft.save([8, 8], x, path)
 
 
 def write_heavy(mebibytes: int, path: Path) -> None:
@@ -67,9 +77,10 @@ def write_heavy(mebibytes: int, path: Path) -> None:
             )
             data.write(content)
             tensor.ClearField("raw_data")
-    draft.save(width, x, path)
+    draft.save([width], x, path)
 
 
 if __name__ == "__main__":
     kind, size, file = sys.argv[1:]
-    {"deep": write_deep, "wide": write_wide, "heavy": write_heavy}[kind](int(size), Path(file))
+    writers = {"deep": write_deep, "wide": write_wide, "chain": write_chain, "heavy": write_heavy}
+    writers[kind](int(size), Path(file))

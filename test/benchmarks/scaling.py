@@ -19,7 +19,7 @@ def generate(kind: str, size: int, folder: Path) -> Path:
 
 def compare_node_counts(folder: Path) -> None:
     print_header("Graph", "10,000 nodes (s)", "100,000 nodes (s)", "Ratio")
-    for kind in ("deep", "wide"):
+    for kind in ("deep", "wide", "chain"):
         commands = [convert_command(generate(kind, size, folder)) for size in (10_000, 100_000)]
         small, large = (run.seconds for run in best_of_three(commands, folder / "output"))
         print_row(kind, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}")

@@ -49,7 +49,7 @@ public:
             return isOnly(value, 0) || isOnly(value, 1);
         }
         const Op& op = graph_.node(value.node).op;
-        const Values operands = op.operands();
+        const OperandList operands = op.operands();
         if (operands.empty() || !isFloat(graph_.type(operands.front()).dtype)) {
             return false;
         }

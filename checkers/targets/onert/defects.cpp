@@ -37,7 +37,7 @@ bool mayBeDeferred(Values pending, const GraphView& graph) {
         if (defersAllocation(graph.node(id))) {
             return true;
         }
-        pending = concatenated(std::move(pending), graph.node(id).op.operands());
+        std::ranges::copy(graph.node(id).op.operands(), std::back_inserter(pending));
     }
     return false;
 }

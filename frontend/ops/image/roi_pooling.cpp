@@ -1,17 +1,10 @@
-// Pooling over regions of interest. Each region is a grid of bins. The bins' samples are taken one
-// after another, and many regions in blocks, so that the memory needed is a few times the result's.
+// RoiAlign and MaxRoiPool: which points each bin of a region reads.
 #include "frontend/ops/image/roi_pooling.h"
 
-#include "frontend/graph/sizes.h"
-#include "frontend/ops/image/interpolation.h"
+#include "frontend/ops/image/region_grid.h"
 #include "frontend/ops/image/window.h"
 #include "frontend/ops/precision.h"
-#include "ir/algorithms/row_loop.h"
 #include "ir/algorithms/scan.h"
-#include "ir/algorithms/sort.h"
-#include "ir/build/control_flow.h"
-
-#include <functional>
 
 namespace circlet::frontend {
 namespace {
@@ -27,35 +20,6 @@ Expr binNumbers(Builder& b, int axis, std::int64_t count) {
     return alongAxis(iota(b, DType::F32, count), axis + 1, 3);
 }
 
-/// The greatest of some counts, and at least 1.
-Dim greatestCount(const Expr& counts) {
-    const Expr greatest = reduce(ReduceKind::Max, counts, range(0, counts.rank()));
-    return sizesOf(cast(maximum(greatest, 1), DType::I32), {1, limits::kDim}).front();
-}
-
-/// Combines `sample(row, column)` over a grid. Its arguments are f32 scalars.
-Expr combineOverGrid(Builder& b, BinaryKind kind, const Dim& rows, const Dim& columns,
-                     const std::function<Expr(const Expr&, const Expr&)>& sample) {
-    constexpr std::int64_t kMaxUnrolled = 16;
-    const auto sampleAt = [&](const Expr& index) {
-        const Expr row = flooredQuotient(index, columns);
-        const Expr column = cast(index - row * columns, DType::F32);
-        return sample(cast(row, DType::F32), column);
-    };
-    const Dim count = rows * columns;
-    Expr result = sampleAt(b.scalar(DType::I32, 0));
-    if (count.isStatic() && count.value() <= kMaxUnrolled) {
-        for (std::int64_t index = 1; index < count.value(); ++index) {
-            result = binary(kind, result, sampleAt(b.size(DType::I32, index)));
-        }
-        return result;
-    }
-    const auto takeNext = [&](const Expr& index, const Exprs& carried) {
-        return Exprs{binary(kind, carried.front(), sampleAt(index + 1))};
-    };
-    return buildFor(count - 1, {result}, takeNext).front();
-}
-
 Expr imageOf(OnnxNode& node) {
     require(node.input(0).rank() == 4, "expected a 2-D image, not {}", node.input(0).type());
     return channelsLast(node.input(0));
@@ -68,145 +32,163 @@ Expr tableOf(OnnxNode& node, int columns) {
     return nonEmpty(cast(table, DType::F32), 0, 0);
 }
 
-/// Regions whose bins have as many rows and columns of samples get neighbouring keys.
-Expr gridKeys(const Expr& rows, const Expr& columns) {
-    constexpr std::int64_t kMostColumns = 1 << 10;
-    const auto most = [](const Expr& counts) {
-        const Expr known = clampedToAxis(counts, kMostColumns);
-        return reshape(reduce(ReduceKind::Max, known, {1, 2}), {counts.dim(0)});
-    };
-    return most(rows) * kMostColumns + most(columns);
+/// The node's result, without the region that stands in where there are none.
+Expr pooled(OnnxNode& node, const Expr& image, RegionPooling pooling) {
+    pooling.takesBlocks = !node.unrolls();
+    return slice(poolRegions(image, pooling), 0, 0, node.input(1).dim(0));
 }
 
-/// The node's result, from `pool`, which gives [regions, bin rows, bin columns, channels] for some
-/// rows of the tables. A block samples all its regions as often as its largest, so where they
-/// differ, they are sorted by their `keys`.
-Expr poolRegions(OnnxNode& node, const Expr& image, Exprs tables, const Shape& bins,
-                 const std::optional<Expr>& keys, const std::function<Expr(const Exprs&)>& pool) {
-    // Each block costs a copy of the whole result.
-    constexpr std::int64_t kMaxBlocks = 8;
-    constexpr std::int64_t kFewElements = 1 << 20;
-    constexpr std::int64_t kFewRegions = 64;
-    const auto poolBlock = [&](const Exprs& rows) { return channelsFirst(pool(rows)); };
-    const Dim count = tables.front().dim(0);
-    const Type region{image.dtype(), concatenated({image.dim(-1)}, bins)};
-    if (node.unrolls() || provablyLessEqual(count, kFewRegions) ||
-        provablyLessEqual(count * region.elementCount(), kFewElements)) {
-        return slice(poolBlock(tables), 0, 0, node.input(1).dim(0));
-    }
-    const Dim blocks = clamp(ceilDiv(count, kFewRegions), 1, kMaxBlocks);
-    const Dim size = max(ceilDiv(count, blocks), 1);
-    if (!keys) {
-        return slice(mapBlocks(tables, blocks, size, region, poolBlock), 0, 0,
-                     node.input(1).dim(0));
-    }
-    const Expr order = sortOrder(*keys);
-    for (Expr& table : tables) {
-        table = gather(table, order, 0);
-    }
-    return gather(mapBlocks(tables, blocks, size, region, poolBlock),
-                  slice(sortOrder(order), 0, 0, node.input(1).dim(0)), 0);
-}
+/// Consecutive pixels along one axis, for each bin, in i32.
+struct PixelRun {
+    Expr first;
+    Expr length;
+};
 
-/// Where RoiAlign samples along one axis.
-struct SampledAxis {
-    Dim size;
-    Expr binStarts;
-    Expr binSize;
-    Expr samples;             ///< In each bin of each region.
-    std::optional<Dim> ratio; ///< That number, if all regions have the same.
+/// Where RoiAlign samples along one axis. The samples of a bin lie along a fourth axis, where a
+/// region with fewer than the most repeats its last.
+struct Samples {
+    Expr positions; ///< The nearest on the image.
+    Expr weights;
 
-    Dim mostSamples() const { return ratio ? *ratio : greatestCount(samples); }
-
-    Taps taps(const Expr& sample) const {
-        // A region with fewer samples than the most repeats its last.
-        const Expr number = minimum(sample, samples - 1);
-        const Expr positions = binStarts + (number + 0.5) * binSize / samples;
-        const Expr notBefore = lessEqual(-1, positions);
-        const Expr counts = cast(logicalAnd(notBefore, lessEqual(positions, size)), DType::F32);
-        Taps result =
-            tapsAround(clampedToAxis(positions, size), size, Interpolation::Linear, Border::Repeat);
-        for (Tap& tap : result) {
-            tap.weight = *tap.weight * counts;
+    /// The two pixels around one sample of each bin. `sample` is a scalar, or one for each region.
+    Taps tapsOf(const Expr& sample, const Dim& size) const {
+        const auto pick = [&](const Expr& x) {
+            const Expr known = minimum(sample, x.dim(3) - 1);
+            if (known.rank() == 0) {
+                return gather(x, known, 3);
+            }
+            const Expr isPicked =
+                equal(iota(x.builder(), DType::I32, x.dim(3)), unsqueeze(known, 3));
+            return squeeze(reduce(ReduceKind::Sum, x * cast(isPicked, DType::F32), {3}), 3);
+        };
+        Taps taps = tapsAround(pick(positions), size, Interpolation::Linear, Border::Repeat);
+        for (Tap& tap : taps) {
+            tap.weight = *tap.weight * pick(weights);
         }
-        return result;
+        return taps;
     }
 
-    /// What a sample counts towards the average.
-    Expr share(const Expr& sample) const {
-        const Expr exists = cast(less(sample, samples), DType::F32);
-        return exists / maximum(samples, 1);
+    /// From the first pixel that each bin reads to its last.
+    PixelRun pixelRun(const Dim& size) const {
+        const auto below = [&](const Dim& sample) {
+            return cast(floor(squeeze(slice(positions, 3, sample, 1), 3)), DType::I32);
+        };
+        const Expr first = below(0);
+        return {first, minimum(below(positions.dim(3) - 1) + 2, size) - first};
+    }
+
+    /// What all the samples of each bin make of one of its pixels.
+    Expr weightOf(const Expr& pixel) const {
+        const Expr offsets = positions - unsqueeze(cast(pixel, DType::F32), 3);
+        return squeeze(reduce(ReduceKind::Sum, Filter().weight(offsets) * weights, {3}), 3);
     }
 };
 
-SampledAxis sampledAxis(OnnxNode& node, const Expr& table, int axis) {
+/// The samples, and how many each region has in f32.
+std::pair<Samples, Expr> samplesOf(OnnxNode& node, const Expr& table, int axis, BinaryKind kind) {
+    Builder& b = node.builder();
     const bool halfPixel = node.opset() >= 16 &&
                            node.choice<bool>("coordinate_transformation_mode",
                                              {{"half_pixel", true}, {"output_half_pixel", false}});
     const auto edge = [&](int column) {
-        return columnOf(table, column) * node.real("spatial_scale", 1) - (halfPixel ? 0.5 : 0);
+        return unsqueeze(columnOf(table, column), 3) * node.real("spatial_scale", 1) -
+               (halfPixel ? 0.5 : 0);
     };
     const Expr start = edge(1 - axis);
     const Expr extent = edge(3 - axis) - start;
     const std::int64_t bins = node.integer(axis == 0 ? "output_height" : "output_width", 1);
-    const Expr numbers = binNumbers(node.builder(), axis, bins);
     const Expr binSize = (halfPixel ? extent : maximum(extent, 1)) / bins;
-    const Expr binStarts = start + numbers * binSize;
+    const Expr binStarts = start + unsqueeze(binNumbers(b, axis, bins), 3) * binSize;
+    const std::int64_t ratio = node.integer("sampling_ratio", 0);
+    const Expr count =
+        ratio > 0 ? b.size(DType::F32, ratio) : relu(unary(UnaryKind::Ceil, binSize));
+
+    const Expr each = iota(b, DType::F32, greatestCount(count));
+    const Expr positions = binStarts + (minimum(each, count - 1) + 0.5) * binSize / count;
+    // A sample more than a pixel off the image counts as zero.
     const Dim size = node.input(0).dim(axis + 2);
-    if (const std::int64_t ratio = node.integer("sampling_ratio", 0); ratio > 0) {
-        return {size, binStarts, binSize, node.builder().size(DType::F32, ratio), ratio};
+    const Expr notBefore = lessEqual(-1, positions);
+    Expr weights = cast(logicalAnd(notBefore, lessEqual(positions, size)), DType::F32);
+    if (kind == BinaryKind::Add) {
+        const Expr exists = cast(less(each, count), DType::F32);
+        weights = weights * (exists / maximum(count, 1));
     }
-    return {size, binStarts, binSize, relu(unary(UnaryKind::Ceil, binSize))};
+    return {{clampedToAxis(positions, size), weights}, count};
 }
 
-Expr alignedBins(OnnxNode& node, const Expr& image, const Expr& table, const Expr& batches) {
-    const Taps batch{{reshape(batches, {table.dim(0), 1, 1})}};
-    const SampledAxis rows = sampledAxis(node, table, 0);
-    const SampledAxis columns = sampledAxis(node, table, 1);
-    const auto kind =
-        node.choice<BinaryKind>("mode", {{"avg", BinaryKind::Add}, {"max", BinaryKind::Max}});
+/// The tables of RoiAlign: the batches, then the rows' samples, the columns', and what `more` adds.
+Exprs tablesOf(OnnxNode& node, const Samples& rows, const Samples& columns, const Exprs& more) {
+    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
+    return concatenated({alongAxis(nonEmpty(indices, 0, 0), 0, 3), rows.positions, rows.weights,
+                         columns.positions, columns.weights},
+                        more);
+}
 
-    const auto sample = [&](const Expr& row, const Expr& column) {
-        std::vector<Taps> taps{batch, rows.taps(row), columns.taps(column)};
-        if (kind == BinaryKind::Add) {
-            const Expr rowShare = rows.share(row);
-            taps.front().front().weight = rowShare * columns.share(column);
-        }
-        // ONNX's maximum is over the weighted corners, not over their sums.
-        return combined(kind, weightedPixels(image, taps));
+/// Reads the four corners of each sample. ONNX's maximum is over those, not over their sums.
+BlockReads cornerReads(const Exprs& tables, const Shape& size, const PointGrid& grid) {
+    return {grid, [=](const Expr& row, const Expr& column) {
+                const Taps rows = Samples{tables[1], tables[2]}.tapsOf(row, size[0]);
+                return std::vector<Taps>{
+                    {{tables[0]}}, rows, Samples{tables[3], tables[4]}.tapsOf(column, size[1])};
+            }};
+}
+
+/// Samples that are at most a pixel apart share most of their corners. So their average reads each
+/// pixel of a bin once, from an image in a frame of zeros.
+BlockReads pixelReads(const Exprs& tables, const PixelRun& rows, const PixelRun& columns) {
+    const auto tapsOf = [](const Samples& samples, const PixelRun& run, const Expr& number) {
+        // Past its last pixel a bin reads the frame, since a weight of 0 would spoil infinity.
+        const Expr pixel = run.first + number;
+        const Expr isInRun = cast(less(number, run.length), DType::I32);
+        return Taps{{(pixel + 1) * isInRun, samples.weightOf(pixel)}};
     };
-    const Dim mostRows = rows.mostSamples();
-    return combineOverGrid(node.builder(), kind, mostRows, columns.mostSamples(), sample);
+    return {{rows.length, columns.length}, [=](const Expr& row, const Expr& column) {
+                const Taps rowTaps = tapsOf({tables[1], tables[2]}, rows, row);
+                return std::vector<Taps>{
+                    {{tables[0]}}, rowTaps, tapsOf({tables[3], tables[4]}, columns, column)};
+            }};
 }
 
 Results importRoiAlign(OnnxNode& node) {
-    const Expr image = widened(imageOf(node));
+    Expr image = widened(imageOf(node));
+    const Shape size = subrange(image.shape(), 1, 3);
     const Expr table = tableOf(node, 4);
-    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
-    const Shape bins{node.integer("output_height", 1), node.integer("output_width", 1)};
-    const auto pool = [&](const Exprs& some) { return alignedBins(node, image, some[0], some[1]); };
-    const SampledAxis rows = sampledAxis(node, table, 0);
-    std::optional<Expr> keys;
-    if (!rows.ratio) {
-        keys = gridKeys(rows.samples, sampledAxis(node, table, 1).samples);
+    const auto kind =
+        node.choice<BinaryKind>("mode", {{"avg", BinaryKind::Add}, {"max", BinaryKind::Max}});
+    const auto [rows, rowCount] = samplesOf(node, table, 0, kind);
+    const auto [columns, columnCount] = samplesOf(node, table, 1, kind);
+
+    RegionPooling pooling{kind, {rows.positions.dim(1), columns.positions.dim(2)}};
+    if (rowCount.rank() == 0) {
+        const Expr ratio = cast(rowCount, DType::I32);
+        pooling.tables = tablesOf(node, rows, columns, {});
+        pooling.readsOf = [&size, ratio](const Exprs& some) {
+            return cornerReads(some, size, {ratio, ratio});
+        };
+    } else if (kind == BinaryKind::Max) {
+        const auto counted = [](const Expr& count, const Samples& samples) {
+            return cast(clampedToAxis(squeeze(count, 3), samples.positions.dim(3) + 1), DType::I32);
+        };
+        pooling.tables =
+            tablesOf(node, rows, columns, {counted(rowCount, rows), counted(columnCount, columns)});
+        pooling.readsOf = [&](const Exprs& some) {
+            return cornerReads(some, size, {some[5], some[6]});
+        };
+    } else {
+        const PixelRun down = rows.pixelRun(size[0]);
+        const PixelRun across = columns.pixelRun(size[1]);
+        image = withBorder(image, Border::Zeros);
+        pooling.tables =
+            tablesOf(node, rows, columns, {down.first, down.length, across.first, across.length});
+        pooling.readsOf = [](const Exprs& some) {
+            return pixelReads(some, {some[5], some[6]}, {some[7], some[8]});
+        };
     }
-    return cast(poolRegions(node, image, {table, nonEmpty(indices, 0, 0)}, bins, keys, pool),
-                node.input(0).dtype());
+    return cast(pooled(node, image, pooling), node.input(0).dtype());
 }
 
-/// The pixels of MaxRoiPool's bins along one axis.
-struct BinnedAxis {
-    Dim size;
-    Expr begin;
-    Expr length;
-
-    /// A bin with fewer pixels repeats its last.
-    Taps taps(const Expr& pixel) const {
-        return {{cast(clampedToAxis(begin + minimum(pixel, length - 1), size), DType::I32)}};
-    }
-};
-
-BinnedAxis binnedAxis(OnnxNode& node, const Expr& table, int axis, std::int64_t bins) {
+/// The pixels of MaxRoiPool's bins along one axis. They may be none, and lie off the image.
+PixelRun binnedAxis(OnnxNode& node, const Expr& table, int axis, std::int64_t bins) {
     const auto edge = [&](int column) {
         const Expr scaled = columnOf(table, column) * node.real("spatial_scale", 1);
         const Expr magnitude = floor(abs(scaled) + 0.5);
@@ -215,36 +197,39 @@ BinnedAxis binnedAxis(OnnxNode& node, const Expr& table, int axis, std::int64_t 
     const Expr start = edge(2 - axis);
     const Expr numbers = binNumbers(node.builder(), axis, bins);
     const Expr binSize = maximum(edge(4 - axis) - start + 1, 1) / bins;
-    const Dim size = node.input(0).dim(axis + 2);
-    const Expr begin = relu(start + floor(numbers * binSize));
-    const Expr end = minimum(start + unary(UnaryKind::Ceil, (numbers + 1) * binSize), size);
-    return {size, begin, end - begin};
-}
-
-Expr greatestInBins(OnnxNode& node, const Expr& image, const Expr& table, const Ints& bins) {
-    const Taps batch{{cast(clampedToAxis(columnOf(table, 0), image.dim(0)), DType::I32)}};
-    const BinnedAxis rows = binnedAxis(node, table, 0, bins[0]);
-    const BinnedAxis columns = binnedAxis(node, table, 1, bins[1]);
-
-    const auto pixel = [&](const Expr& row, const Expr& column) {
-        return weightedPixels(image, {batch, rows.taps(row), columns.taps(column)}).front();
+    const auto border = [&](const Expr& offset) {
+        return cast(clampedToAxis(start + offset, node.input(0).dim(axis + 2) + 1), DType::I32);
     };
-    const Dim mostRows = greatestCount(rows.length);
-    const Expr greatest = combineOverGrid(node.builder(), BinaryKind::Max, mostRows,
-                                          greatestCount(columns.length), pixel);
-    const Expr isFilled = less(0, minimum(rows.length, columns.length));
-    return where(unsqueeze(isFilled, -1), greatest, 0);
+    const Expr first = border(floor(numbers * binSize));
+    return {first, border(unary(UnaryKind::Ceil, (numbers + 1) * binSize)) - first};
 }
 
 Results importMaxRoiPool(OnnxNode& node) {
     const Expr image = imageOf(node);
     const Ints bins = node.integers("pooled_shape");
     require(bins.size() == 2, "expected 2 numbers of bins, not {}", bins.size());
-    const auto pool = [&](const Exprs& rows) { return greatestInBins(node, image, rows[0], bins); };
     const Expr table = tableOf(node, 5);
-    const Expr keys = gridKeys(binnedAxis(node, table, 0, bins[0]).length,
-                               binnedAxis(node, table, 1, bins[1]).length);
-    return poolRegions(node, image, {table}, toDims(bins), keys, pool);
+    const Expr batches = cast(clampedToAxis(columnOf(table, 0), image.dim(0)), DType::I32);
+    const PixelRun rows = binnedAxis(node, table, 0, bins[0]);
+    const PixelRun columns = binnedAxis(node, table, 1, bins[1]);
+
+    // An empty bin reads the frame of zeros. Any other repeats its last pixel.
+    const auto tapsOf = [](const PixelRun& run, const Expr& number) {
+        const Expr isFilled = cast(less(0, run.length), DType::I32);
+        return Taps{{(run.first + minimum(number, run.length - 1) + 1) * isFilled}};
+    };
+    const auto readsOf = [&](const Exprs& some) {
+        return BlockReads{{some[2], some[4]}, [=](const Expr& row, const Expr& column) {
+                              const Taps rowTaps = tapsOf({some[1], some[2]}, row);
+                              return std::vector<Taps>{
+                                  {{some[0]}}, rowTaps, tapsOf({some[3], some[4]}, column)};
+                          }};
+    };
+    return pooled(node, withBorder(image, Border::Zeros),
+                  {BinaryKind::Max,
+                   toDims(bins),
+                   {batches, rows.first, rows.length, columns.first, columns.length},
+                   readsOf});
 }
 
 } // namespace

@@ -15,6 +15,8 @@ namespace {
 
 /// A larger tile compares more boxes in vain, and a smaller one spends its time between kernels.
 constexpr std::int64_t kTile = 96;
+/// A tile is compared with so many picks at a time, which keeps their overlaps in the cache.
+constexpr std::int64_t kPicksAtOnce = 1024;
 
 /// The rows of a table of boxes, which has a column for each box.
 enum Row : std::uint8_t { kTop, kLeft, kBottom, kRight, kArea };
@@ -106,10 +108,22 @@ private:
         return gather(boxes_, at[0] * perGroup_ + at[2], 1);
     }
 
-    /// The last `count` picks, after the spare candidate.
-    Expr lastPicks(const Expr& picks, const Expr& count) const {
-        const Expr steps = iota(b_, DType::I32, bindSize(count + 1, {1, limits::kDim}));
-        return gather(picks, (picks.dim(0) - steps) * minimum(steps, 1), 0);
+    /// For each of `boxes`, the sum of its excess overlaps with the last `count` picks.
+    Expr threatOfPicks(const Expr& boxes, const Expr& picks, const Expr& count) const {
+        const Dim all = bindSize(count + 1, {1, limits::kDim - kPicksAtOnce});
+        const Dim turns = ceilDiv(all, kPicksAtOnce);
+        const Dim size = min(floorDiv(all - 1, turns) + 1, kPicksAtOnce);
+        // The spare candidate comes first, and fills the last turn.
+        const Expr steps = iota(b_, DType::I32, turns * size);
+        const Expr back = steps * cast(less(steps, all), DType::I32);
+        const Expr rivals = boxesOf(gather(picks, (picks.dim(0) - back) * minimum(back, 1), 0));
+        const Expr byTurn = moveAxis(reshape(rivals, {rivals.dim(0), turns, size}), 1, 0);
+
+        const auto addTurn = [&](const Expr& turn, const Exprs& threat) {
+            const Expr excess = excessOverlap(boxes, gather(byTurn, turn, 0), threshold_);
+            return Exprs{threat.front() + matmul(excess, filled(b_, DType::F32, {size}, 1))};
+        };
+        return buildFor(turns, {filled(b_, DType::F32, {boxes.dim(1)}, 0)}, addTurn).front();
     }
 
     /// The loop's next state: the picks, where the next tile starts, and how many picks the group
@@ -123,9 +137,7 @@ private:
         const Expr groups = groupOf(tile);
         const Expr goesOn = equal(groups, slice(groups, 0, 0, 1));
 
-        const Expr rivals = excessOverlap(boxes, boxesOf(lastPicks(picks, taken)), threshold_);
-        const Expr threat = matmul(rivals, filled(b_, DType::F32, {rivals.dim(1)}, 1));
-        const Expr isBeaten = logicalAnd(goesOn, less(0, threat));
+        const Expr isBeaten = logicalAnd(goesOn, less(0, threatOfPicks(boxes, picks, taken)));
         const Expr alive = logicalAnd(less(groups, groups_), logicalNot(isBeaten));
 
         const Expr precedes = cast(equal(groups, unsqueeze(groups, 1)), DType::F32) * isEarlier_;

@@ -8,7 +8,8 @@ namespace circlet {
 /// `reduction`: Add, Mul, Min, Max, And or Or. Rows are the slices along axis 0, and `indices` is
 /// an i32 vector with no negative element. Of several replacements for one row, the last counts.
 ///
-/// Only a sum has a kernel. For the rest the indices are sorted, and each row searches for its own.
+/// Only a sum has a kernel. For the rest the indices are sorted, and a sum over the last of equal
+/// ones tells each row where it comes from.
 Expr scatterRows(const Expr& data, const Expr& indices, const Expr& updates,
                  std::optional<BinaryKind> reduction = {});
 
@@ -21,7 +22,7 @@ Expr replacementSources(const Expr& indices, const Dim& rows);
 /// Combines the rows of `x` that have the same number in `segments`, for each number below `count`.
 Expr reduceSegments(BinaryKind kind, const Expr& x, const Expr& segments, const Dim& count);
 
-/// For each of `rows` rows, the last position at which `indices` holds it, or -1.
-Expr lastWriters(const Expr& indices, const Dim& rows);
+/// For each of `rows` rows, the entry at the last of the ascending `keys` that names it, or 0.
+Expr searchForRows(const Expr& keys, const Expr& entries, const Dim& rows);
 
 } // namespace circlet

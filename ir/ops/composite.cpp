@@ -256,6 +256,7 @@ Type SegmentSumOp::infer(InferContext& context) const {
     const Type& numbers = context.type(segments);
     require(numbers.dtype == DType::I32 && numbers.rank() == 2 && numbers.shape[1] == 1,
             "expected a column of i32, not {}", numbers);
+    require(!isSparse || rows.rank() == 1, "expected a vector, not {}", rows);
     context.equate(rows.shape[0], numbers.shape[0], "the rows and their segments");
     return rows.withShape(withElement(rows.shape, 0, count));
 }
@@ -265,7 +266,9 @@ std::optional<Expr> SegmentSumOp::fold(Builder& b) const {
 }
 
 Expr SegmentSumOp::decompose(Builder& b) const {
-    return reduceSegments(BinaryKind::Add, b[input], squeeze(b[segments], 1), count);
+    const Expr numbers = squeeze(b[segments], 1);
+    return isSparse ? searchForRows(numbers, b[input], count)
+                    : reduceSegments(BinaryKind::Add, b[input], numbers, count);
 }
 
 } // namespace circlet

@@ -106,12 +106,15 @@ struct SegmentSumOp {
     Value input;
     Value segments; ///< i32: a column with a number below `count` for each row.
     Dim count;
+    /// Whether the input is a vector, the segments ascend, and only the last element of each may be
+    /// other than 0. Nothing then needs sorting or adding.
+    bool isSparse = false;
 
     static constexpr OpTraits traits{.name = "segment_sum"};
     Type infer(InferContext& context) const;
     std::optional<Expr> fold(Builder& b) const;
     Expr decompose(Builder& b) const;
 };
-BOOST_DESCRIBE_STRUCT(SegmentSumOp, (), (input, segments, count))
+BOOST_DESCRIBE_STRUCT(SegmentSumOp, (), (input, segments, count, isSparse))
 
 } // namespace circlet

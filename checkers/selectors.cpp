@@ -199,8 +199,15 @@ Choices choose(const TransposeOp& op, const GraphView& /*graph*/) {
     return only(Transpose, {op.input, Sizes{"perm", toDims(op.permutation.axes)}});
 }
 
-Choices choose(const BroadcastOp& op, const GraphView& /*graph*/) {
-    return only(BroadcastTo, {op.input, Sizes{"shape", op.shape}});
+Choices choose(const BroadcastOp& op, const GraphView& graph) {
+    Kernels kernels{{BroadcastTo, {op.input, Sizes{"shape", op.shape}}}};
+    // LiteRT's BROADCAST_TO goes element by element, even where it only copies.
+    if (graph.type(op.input).shape == op.shape) {
+        kernels.insert(
+            kernels.begin(),
+            {Slice, {op.input, Sizes{"begin", Dims(op.shape.size(), 0)}, Sizes{"size", op.shape}}});
+    }
+    return kernels;
 }
 
 /// A position as STRIDED_SLICE takes it: counted from the end, where that makes it a constant.

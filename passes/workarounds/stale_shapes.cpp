@@ -3,7 +3,7 @@
 //          only after a kernel has reallocated its result, and a reshape that shares its operand's
 //          memory allocates nothing.
 // Graph:   y = Transpose(Reshape(Relu(x), shape)), with another value of `shape` in the second run.
-// Cure:    A broadcast to the same shape, which does allocate, follows the reshape.
+// Cure:    A copy to the same run-time shape, which does allocate, follows the reshape.
 #include "ir/ops/movement.h"
 #include "ir/ops/sizes.h"
 #include "ir/ops/structure.h"

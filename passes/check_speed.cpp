@@ -3,11 +3,13 @@
 #include "checkers/cost.h"
 #include "ir/ops/ops.h"
 #include "ir/support/error.h"
+#include "ir/support/scanner.h"
 #include "ir/symbolic/symbol.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -30,8 +32,12 @@ constexpr double kPerInteger = 4;
 constexpr double kMostFourierWork = 1 << 9;
 /// Most loops of a formula double a step until it spans an axis.
 constexpr double kIterations = 16;
-/// What a node's dynamic sizes are taken to multiply to.
-constexpr double kDynamicElements = 1 << 16;
+/// What a node's dynamic sizes are taken to multiply to. The less they are, the more a formula's
+/// fixed work stands out.
+constexpr std::array<double, 2> kDynamicElements{1 << 16, 1 << 8};
+/// A loop's copies count from this time for each iteration, and from this many times its body's.
+constexpr double kNoticeableCopy = 0.1 * kPerMillisecond;
+constexpr double kSlowCopyRatio = 100;
 /// Fewer operators are no formula, but the node's own kernels.
 constexpr std::size_t kLeastOperators = 16;
 
@@ -56,7 +62,8 @@ bool holdsReals(const Type& type) {
 /// Estimates the nodes of one formula, at nominal values of their dynamic sizes.
 class Estimator {
 public:
-    Estimator(const Graph& graph, const std::vector<NodeId>& nodes, const checkers::Target& target)
+    Estimator(const Graph& graph, const std::vector<NodeId>& nodes, const checkers::Target& target,
+              double dynamicElements)
         : target_(target) {
         const std::string& op = graph.node(nodes.front()).origin->op;
         sorts_ = op == "TopK" || op == "Unique";
@@ -78,7 +85,7 @@ public:
             }
         }
         const double symbols = std::max(static_cast<double>(declared_.size()), 1.0);
-        nominalSize_ = std::llround(std::pow(kDynamicElements, 1 / symbols));
+        nominalSize_ = std::llround(std::pow(dynamicElements, 1 / symbols));
     }
 
     std::int64_t nominalSize() const { return nominalSize_; }
@@ -124,7 +131,14 @@ public:
         return {time, time, isArithmetic ? time : 0};
     }
 
-private:
+    Estimate of(const Graph& region) const {
+        Estimate sum;
+        for (const Node& node : region.nodes) {
+            sum = sum + of(node, region);
+        }
+        return sum;
+    }
+
     double elementsOf(const Shape& shape) const {
         double count = 1;
         for (const Dim& size : shape) {
@@ -133,6 +147,7 @@ private:
         return count;
     }
 
+private:
     double valueOf(const Dim& size) const {
         Symbols values = symbolsIn(size);
         for (auto& [name, symbol] : values) {
@@ -173,14 +188,6 @@ private:
         return std::max(results * std::max(products, 1.0), data);
     }
 
-    Estimate of(const Graph& region) const {
-        Estimate sum;
-        for (const Node& node : region.nodes) {
-            sum = sum + of(node, region);
-        }
-        return sum;
-    }
-
     /// The branch that the sizes choose or, if the data does, the slower one.
     Estimate of(const IfOp& op, const Graph& graph) const {
         if (const auto condition = graph.contents(op.condition)) {
@@ -214,9 +221,10 @@ bool holdsOtherNodes(const Node& node) {
     });
 }
 
-void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
-                  const std::vector<bool>& isResult, const PassContext& context) {
-    const Estimator estimator(graph, nodes, context.target);
+/// The warning for a formula that is slow at the estimator's sizes.
+std::optional<std::string> slownessOf(const Graph& graph, const std::vector<NodeId>& nodes,
+                                      const std::vector<bool>& isResult, const Estimator& estimator,
+                                      const checkers::Target& target) {
     Estimate sum;
     Types results;
     for (const NodeId id : nodes) {
@@ -227,11 +235,11 @@ void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
     }
     const double ratio = sum.total / estimator.ownWork(sum.arithmetic, results);
     if (sum.total < kNoticeable || ratio < kSlowRatio) {
-        return;
+        return std::nullopt;
     }
     std::string message = fmt::format("{} has no kernel for this, and its formula may take {:.0f} "
                                       "ms, {:.0f} times the operator's own work",
-                                      context.target.name, sum.total / kPerMillisecond, ratio);
+                                      target.name, sum.total / kPerMillisecond, ratio);
     if (sum.least < sum.total / 2) {
         message += fmt::format(" ({:.0f} ms where the data allows a shortcut)",
                                std::ceil(sum.least / kPerMillisecond));
@@ -239,7 +247,7 @@ void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
     std::vector<std::string> names;
     for (const auto& [name, symbol] : estimator.dynamicSizes()) {
         if (!name.starts_with('_')) {
-            names.push_back(fmt::format("--dim {}=SIZE", name));
+            names.push_back(fmt::format("--dim {}=SIZE", quoteName(name)));
         }
     }
     if (!names.empty()) {
@@ -247,8 +255,51 @@ void checkFormula(const Graph& graph, const std::vector<NodeId>& nodes,
             fmt::format(", if dynamic sizes are {}; static ones ({}) may allow a shorter formula",
                         estimator.nominalSize(), fmt::join(names, " "));
     }
-    context.diagnostics.add(Reason::SlowOperator, std::move(message),
-                            graph.node(nodes.front()).origin);
+    return message;
+}
+
+/// The warning for one of the model's loops, if it copies far more than its body reads.
+std::optional<std::string> slownessOf(const Node& node, const Graph& graph,
+                                      const Estimator& estimator, const checkers::Target& target) {
+    const WhileOp& loop = *node.op.as<WhileOp>();
+    const auto isLevelOfNest = [&](const Node& inner) {
+        return inner.op.is<WhileOp>() && inner.origin == node.origin;
+    };
+    if (loop.captures.empty() || std::ranges::any_of(loop.body->nodes, isLevelOfNest)) {
+        return std::nullopt;
+    }
+    const auto elementsOf = [&](Value x) { return estimator.elementsOf(graph.type(x).shape); };
+    const Value largest = std::ranges::max(loop.captures, {}, elementsOf);
+    const double copy = elementsOf(largest);
+    const double ratio = copy / std::max(estimator.of(*loop.body).total, 1.0);
+    if (copy < kNoticeableCopy || ratio < kSlowCopyRatio) {
+        return std::nullopt;
+    }
+    return fmt::format(
+        "{} copies {} into the loop in each iteration, which may take {:.0f} times as "
+        "long as the body; it is not copied if Scan takes it, or if the body only "
+        "reads it by Gather at the counter",
+        target.name, graph.type(largest), ratio);
+}
+
+/// Warns of what `judge` finds at the first of the nominal sizes at which it finds anything.
+void check(const Graph& graph, const std::vector<NodeId>& nodes, const PassContext& context,
+           const std::function<std::optional<std::string>(const Estimator&)>& judge) {
+    for (const double elements : kDynamicElements) {
+        try {
+            if (auto message = judge({graph, nodes, context.target, elements})) {
+                context.diagnostics.add(Reason::SlowOperator, std::move(*message),
+                                        graph.node(nodes.front()).origin);
+                return;
+            }
+        } catch (const Error& error) {
+            // Nominal sizes that overflow are none that the model could run at, so they say
+            // nothing.
+            if (error.reason() != Reason::LimitExceeded) {
+                throw;
+            }
+        }
+    }
 }
 
 void checkGraph(const Graph& graph, const PassContext& context) {
@@ -270,6 +321,11 @@ void checkGraph(const Graph& graph, const PassContext& context) {
             }
         }
         if (holdsOtherNodes(node)) {
+            if (node.op.is<WhileOp>() && node.origin && context.target.costs.copiesCaptures) {
+                check(graph, {id}, context, [&](const Estimator& estimator) {
+                    return slownessOf(node, graph, estimator, context.target);
+                });
+            }
             for (const Region& region : node.op.regions()) {
                 checkGraph(*region, context);
             }
@@ -281,17 +337,10 @@ void checkGraph(const Graph& graph, const PassContext& context) {
         }
     }
     for (const Formula& formula : formulas) {
-        if (!formula.hasRegions && formula.nodes.size() < kLeastOperators) {
-            continue;
-        }
-        try {
-            checkFormula(graph, formula.nodes, isResult, context);
-        } catch (const Error& error) {
-            // Nominal sizes that overflow are none that the model could run at, so they say
-            // nothing.
-            if (error.reason() != Reason::LimitExceeded) {
-                throw;
-            }
+        if (formula.hasRegions || formula.nodes.size() >= kLeastOperators) {
+            check(graph, formula.nodes, context, [&](const Estimator& estimator) {
+                return slownessOf(graph, formula.nodes, isResult, estimator, context.target);
+            });
         }
     }
 }

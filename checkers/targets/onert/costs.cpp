@@ -100,6 +100,7 @@ Test hasRank(int least, int greatest) {
 Costs onertCosts() {
     return {
         .perOperator = 2000,
+        .copiesCaptures = true,
         .rates =
             {
                 {Add, 30, onIntegers(true)},

@@ -121,6 +121,15 @@ def test_suppression_along_a_chain():
     )
 
 
+def test_suppression_by_thousands_of_picks(rng):
+    """Each of the later boxes repeats one of the first, which do not overlap."""
+    lefts = np.concatenate([np.arange(2100), rng.permutation(2100), np.arange(2100, 2200)])
+    boxes = np.float32([[[0, left, 1, left + 0.9] for left in lefts]])
+    scores = np.linspace(1, 0, len(lefts), dtype=np.float32)[None, None]
+    settings = [9999], np.float32([0.5])
+    check(*single_op("NonMaxSuppression", dynamic(boxes), dynamic(scores), *settings))
+
+
 LENGTHS = (1, 16, 1030, 17, 512, 513, 3)
 
 
@@ -208,18 +217,50 @@ def test_dft_by_convolution(rng, length, inverse):
         assert conversion.report["bytes"] < 2**20
 
 
-@pytest.mark.parametrize("ratio", [0, 2])
-def test_roi_align_in_blocks(rng, ratio):
+def boxes(rng, count):
+    """Of any size on an image of 12 by 14. Some lie partly or wholly off it, or are turned over."""
+    corners = rng.uniform(-4, 15, (count, 2))
+    sizes = rng.uniform(-0.1, 1, (count, 2)) * rng.choice([1, 6, 16], (count, 1))
+    return np.hstack([corners, corners + sizes]).astype(np.float32)
+
+
+@pytest.mark.parametrize(("mode", "ratio"), [("avg", 0), ("avg", 2), ("avg", 5), ("max", 0)])
+@pytest.mark.parametrize("channels", [3, 100])
+def test_roi_align_in_blocks(rng, mode, ratio, channels):
     def regions(count):
-        corners = rng.uniform(0, 6, (count, 2))
-        rois = np.hstack([corners, corners + rng.uniform(1, 6, (count, 2))]).astype(np.float32)
-        return {"x1": rois, "x2": rng.integers(2, size=count)}
+        return {"x1": boxes(rng, count), "x2": rng.integers(2, size=count)}
 
     first = regions(1)
-    given = dynamic(random_array(rng, (2, 3, 12, 12))), dynamic(first["x1"], "n", 4)
-    attributes = {"output_height": 2, "output_width": 3, "sampling_ratio": ratio}
-    model, feed = single_op("RoiAlign", *given, dynamic(first["x2"], "n"), **attributes)
-    check(model, feed, *({**feed, **regions(count)} for count in (601, 65)))
+    image = dynamic(random_array(rng, (2, channels, 12, 14)))
+    given = image, dynamic(first["x1"], "n", 4), dynamic(first["x2"], "n")
+    attributes = {"output_height": 2, "output_width": 3, "sampling_ratio": ratio, "mode": mode}
+    model, feed = single_op("RoiAlign", *given, **attributes)
+    check(model, feed, *({**feed, **regions(count)} for count in (301, 6, 64)))
+
+
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_roi_align_in_blocks_of_static_size(rng, ratio):
+    given = random_array(rng, (1, 128, 12, 14)), boxes(rng, 203), np.zeros(203, np.int64)
+    attributes = {"output_height": 7, "output_width": 7, "sampling_ratio": ratio}
+    check(*single_op("RoiAlign", *map(dynamic, given), **attributes))
+
+
+def test_roi_align_keeps_infinity_to_its_bins():
+    """Bins of 9 and of 4 pixels share a block, and the corner pixel is the last of the smaller."""
+    image = np.ones((1, 1, 8, 8), np.float32)
+    image[0, 0, 7, 7] = np.inf
+    rois = np.float32([[0.2, 0.2, 1.9, 1.9], [6.6, 6.6, 7.4, 7.4]])
+    given = dynamic(image), dynamic(rois), dynamic(np.zeros(2, np.int64))
+    check(*single_op("RoiAlign", *given))
+
+
+def test_max_roi_pool_in_blocks(rng):
+    def regions(count):
+        return np.hstack([rng.integers(2, size=(count, 1)), boxes(rng, count)]).astype(np.float32)
+
+    given = dynamic(random_array(rng, (2, 70, 12, 14))), dynamic(regions(1), "n", 5)
+    model, feed = single_op("MaxRoiPool", *given, pooled_shape=[2, 3])
+    check(model, feed, *({**feed, "x1": regions(count)} for count in (301, 6)))
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
@@ -275,6 +316,32 @@ def test_only_slow_formulas_warn(tmp_path, inputs, node, flags, words):
     model = text_model(f"g ({inputs}) => (y) {{ y = {node} }}")
     warnings = convert(model, tmp_path, "onert", flags).report["warnings"]
     assert [words in warning["message"] for warning in warnings] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(
+    ("target", "read", "warns"),
+    [
+        ("onert", "j = Add(i, one) row = Gather(x, j)", True),
+        ("onert", "row = Gather(x, i)", False),
+        ("litert", "j = Add(i, one) row = Gather(x, j)", False),
+    ],
+)
+def test_a_loop_warns_of_the_table_that_it_copies(tmp_path, target, read, warns):
+    model = text_model(f"""g (float[n, 256] x, float[256] start, int64 count) => (y) {{
+        y = Loop(count, , start) <body = b (int64 i, bool go, float[256] s) => (more, t)
+                                  <int64 one = {{1}}> {{
+            more = Identity(go) {read} t = Add(s, row)
+        }}> }}""")
+    warnings = convert(model, tmp_path, target).report["warnings"]
+    assert ["copies f32[n, 256]" in warning["message"] for warning in warnings] == [True] * warns
+
+
+def test_a_large_scatter_warns_if_its_updates_may_be_few(tmp_path):
+    inputs = "float[200000, 64] x, int64[n, 1] i, float[n, 64] u"
+    model = text_model(f"g ({inputs}) => (y) {{ y = ScatterND(x, i, u) }}")
+    conversion = convert(model, tmp_path, "litert")
+    assert "SCATTER_ND" in conversion.ops
+    assert conversion.codes("warnings") == ["slow-operator"]
 
 
 def test_a_tree_is_not_slow(tmp_path):

@@ -14,6 +14,8 @@ namespace {
 
 /// A longer transform is split, if its length has a divisor.
 constexpr std::int64_t kMaxMatrixSide = 512;
+/// Likewise for the parts of one that is split, whose elements are being moved anyway.
+constexpr std::int64_t kMaxPartSide = 160;
 /// Up to here, one matrix still beats a convolution if it is stored, or serves many signals.
 constexpr std::int64_t kMaxStoredSide = 1024;
 constexpr std::int64_t kMaxSharedSide = 4096;
@@ -152,14 +154,15 @@ std::int64_t middleDivisor(std::int64_t number) {
     return divisor;
 }
 
-Complex ofStaticLength(const Complex& x, const Fourier& f) {
+Complex ofStaticLength(const Complex& x, const Fourier& f, std::int64_t longest = kMaxMatrixSide) {
     const std::int64_t length = f.length.value();
-    const std::int64_t rows = length > kMaxMatrixSide ? middleDivisor(length) : 1;
+    const std::int64_t rows = length > longest ? middleDivisor(length) : 1;
     if (rows == 1) {
         return length <= kMaxStoredSide ? byOneMatrix(x, f) : byConvolution(x, f);
     }
     const auto whole = [&](const Complex& part) {
-        return ofStaticLength(part, {part.real.dim(-1), part.real.dim(-1), f.inverse});
+        return ofStaticLength(part, {part.real.dim(-1), part.real.dim(-1), f.inverse},
+                              kMaxPartSide);
     };
     return leading(inTwoSteps(x, rows, length / rows, f.inverse, whole), f.bins);
 }

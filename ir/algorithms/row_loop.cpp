@@ -12,9 +12,11 @@ namespace {
 
 /// How many iterations the inner loops of a nest make, the innermost first. With these, copying
 /// outweighs the rest only beyond tens of thousands of rows.
-constexpr std::array<std::int64_t, 2> kStripLengths{16, 32};
-/// An outermost loop that is no longer than this gets no loop around it.
+constexpr std::array<std::int64_t, 3> kStripLengths{16, 8, 8};
+/// A loop that is no longer than this needs no nest.
 constexpr std::int64_t kMaxPlainLength = 64;
+/// The outermost loop of a nest gets no further loop around it up to this length.
+constexpr std::int64_t kMaxOuterLength = 16;
 /// A loop that may stop at any time sets aside a strip of rows only if they are no longer.
 constexpr std::int64_t kMaxReservedRow = 1 << 16;
 
@@ -162,7 +164,8 @@ private:
             return isLarge(count * lengthOf(type).value_or(limits::kDim));
         };
         const auto readsMuch = [&](const Expr& x) { return isLarge(x.type().elementCount()); };
-        return loop_.stripMines && !provablyLessEqual(count, strip * kMaxPlainLength) &&
+        const std::int64_t most = strip == 1 ? kMaxPlainLength : strip * kMaxOuterLength;
+        return loop_.stripMines && !provablyLessEqual(count, most) &&
                (std::ranges::any_of(loop_.rowTypes, writesMuch) ||
                 std::ranges::any_of(loop_.scanned, readsMuch));
     }

@@ -130,7 +130,7 @@ def test_suppression_by_thousands_of_picks(rng):
     check(*single_op("NonMaxSuppression", dynamic(boxes), dynamic(scores), *settings))
 
 
-LENGTHS = (1, 16, 1030, 17, 512, 513, 3)
+LENGTHS = (1, 16, 2060, 17, 128, 129, 1024, 1025, 3)
 
 
 def test_long_recurrence(rng):
@@ -140,7 +140,7 @@ def test_long_recurrence(rng):
     check(model, *({"x0": random_array(rng, (steps, 1 + steps % 2, 2))} for steps in LENGTHS))
 
 
-@pytest.mark.parametrize("steps", [70, 1100])
+@pytest.mark.parametrize("steps", [70, 1100, 2100])
 def test_long_scan_of_static_length(rng, steps):
     model = text_model(f"""g (float[240] start, float[{steps}, 240] x) => (last, sums, signs) {{
         last, sums, signs = Scan<num_scan_inputs = 1, scan_input_directions = [1],
@@ -178,7 +178,7 @@ def test_long_loop_that_indexes_and_appends(rng):
             "h": random_array(rng, [2]),
             "count": np.array(count),
         }
-        for count, spare in zip(LENGTHS, (0, 600, 0, 1, 0, 600, 30), strict=True)
+        for count, spare in zip(LENGTHS, (0, 600, 0, 1, 0, 600, 0, 1, 30), strict=True)
     ]
     assert check(model, *feeds)["litert"].ops["WHILE"] > 1
 
@@ -215,6 +215,12 @@ def test_dft_by_convolution(rng, length, inverse):
     model, _ = single_op("DFT", x, inverse=inverse, onesided=1 - inverse)
     for conversion in check(model, *({"x0": x} for x in signals), evaluator=True).values():
         assert conversion.report["bytes"] < 2**20
+
+
+def test_dft_whose_parts_split_again(rng):
+    model, feed = single_op("DFT", dynamic(random_array(rng, (2, 162 * 170, 2))))
+    for conversion in check(model, feed, evaluator=True).values():
+        assert conversion.report["bytes"] < 2 * 4 * (162 * 170 + 162 * 162)
 
 
 def boxes(rng, count):

@@ -276,9 +276,8 @@ std::optional<std::string> slownessOf(const Node& node, const Graph& graph,
         return std::nullopt;
     }
     return fmt::format(
-        "{} copies {} into the loop in each iteration, which may take {:.0f} times as "
-        "long as the body; it is not copied if Scan takes it, or if the body only "
-        "reads it by Gather at the counter",
+        "{} copies {} into the loop in each iteration, which may take {:.0f} times as long as the "
+        "body; give it to Scan, or read it only by one Gather at the counter",
         target.name, graph.type(largest), ratio);
 }
 

@@ -9,7 +9,7 @@ namespace circlet::passes {
 enum class CopyKernel : std::uint8_t {
     Concatenation, ///< Of one operand. Its result is in planned memory, and is no scalar.
     Cast,          ///< To the same type. It takes every type and rank.
-    Broadcast,     ///< To the same shape, of a reshape. It allocates its result as it runs.
+    Broadcast,     ///< To a reshape's own run-time shape. It allocates its result as it runs.
 };
 
 /// Goes past the builder, which would fold the node away. No pass may rebuild the graph after it.

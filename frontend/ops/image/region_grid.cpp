@@ -117,8 +117,8 @@ Expr poolRegions(const Expr& image, const RegionPooling& pooling) {
     constexpr std::int64_t kPieces = 32;
 
     Builder& b = image.builder();
-    const Dim count = pooling.tables.front().dim(0);
-    const BlockReads all = pooling.readsOf(pooling.tables);
+    const Dim& count = pooling.regions;
+    const BlockReads all = pooling.readsOf(std::identity());
     if (!pooling.takesBlocks || provablyLessEqual(count, kFewRegions) ||
         provablyLessEqual(count * image.dim(-1) * product(pooling.bins), kFewElements)) {
         return poolBlock(pooling.kind, Image(image, 1), all);
@@ -138,11 +138,8 @@ Expr poolRegions(const Expr& image, const RegionPooling& pooling) {
     while (std::ssize(blocks) < blockCount) {
         // The last region fills what is left of the blocks.
         const Expr members = gather(order, minimum(places, count - 1), 0);
-        Exprs tables;
-        for (const Expr& table : pooling.tables) {
-            tables.push_back(gather(table, members, 0));
-        }
-        blocks.push_back(poolBlock(pooling.kind, groups, pooling.readsOf(tables)));
+        const auto rowsOf = [&](const Expr& table) { return gather(table, members, 0); };
+        blocks.push_back(poolBlock(pooling.kind, groups, pooling.readsOf(rowsOf)));
         // Measuring this block makes the next wait for it. LiteRT would otherwise run the gathers
         // of all blocks first.
         places = places + slice(b.add(ShapeOfOp{blocks.back()}), 0, 0, 1);

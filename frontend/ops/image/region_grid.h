@@ -24,12 +24,14 @@ struct BlockReads {
     std::function<std::vector<Taps>(const Expr& row, const Expr& column)> tapsAt;
 };
 
+/// Takes a block's rows from a tensor that has one for every region.
+using BlockRows = std::function<Expr(const Expr&)>;
+
 struct RegionPooling {
     BinaryKind kind; ///< Combines all taps of all points.
+    Dim regions;     ///< At least 1.
     Shape bins;
-    Exprs tables; ///< Each has a row for every region, and there is at least one.
-    /// Gets the tables of some regions.
-    std::function<BlockReads(const Exprs& tables)> readsOf;
+    std::function<BlockReads(const BlockRows&)> readsOf;
     bool takesBlocks = true;
 };
 

@@ -42,6 +42,8 @@ Expr pooled(OnnxNode& node, const Expr& image, RegionPooling pooling) {
 struct PixelRun {
     Expr first;
     Expr length;
+
+    PixelRun in(const BlockRows& block) const { return {block(first), block(length)}; }
 };
 
 /// Where RoiAlign samples along one axis. The samples of a bin lie along a fourth axis, where a
@@ -49,6 +51,11 @@ struct PixelRun {
 struct Samples {
     Expr positions; ///< The nearest on the image.
     Expr weights;
+    Expr count; ///< In i32, and a scalar if all regions have as many.
+
+    Samples in(const BlockRows& block) const {
+        return {block(positions), block(weights), count.rank() == 0 ? count : block(count)};
+    }
 
     /// The two pixels around one sample of each bin. `sample` is a scalar, or one for each region.
     Taps tapsOf(const Expr& sample, const Dim& size) const {
@@ -84,8 +91,7 @@ struct Samples {
     }
 };
 
-/// The samples, and how many each region has in f32.
-std::pair<Samples, Expr> samplesOf(OnnxNode& node, const Expr& table, int axis, BinaryKind kind) {
+Samples samplesOf(OnnxNode& node, const Expr& table, int axis, BinaryKind kind) {
     Builder& b = node.builder();
     const bool halfPixel = node.opset() >= 16 &&
                            node.choice<bool>("coordinate_transformation_mode",
@@ -113,78 +119,58 @@ std::pair<Samples, Expr> samplesOf(OnnxNode& node, const Expr& table, int axis, 
         const Expr exists = cast(less(each, count), DType::F32);
         weights = weights * (exists / maximum(count, 1));
     }
-    return {{clampedToAxis(positions, size), weights}, count};
-}
-
-/// The tables of RoiAlign: the batches, then the rows' samples, the columns', and what `more` adds.
-Exprs tablesOf(OnnxNode& node, const Samples& rows, const Samples& columns, const Exprs& more) {
-    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
-    return concatenated({alongAxis(nonEmpty(indices, 0, 0), 0, 3), rows.positions, rows.weights,
-                         columns.positions, columns.weights},
-                        more);
+    const Expr whole = cast(clampedToAxis(count, each.dim(0) + 1), DType::I32);
+    return {clampedToAxis(positions, size), weights, ratio > 0 ? whole : squeeze(whole, 3)};
 }
 
 /// Reads the four corners of each sample. ONNX's maximum is over those, not over their sums.
-BlockReads cornerReads(const Exprs& tables, const Shape& size, const PointGrid& grid) {
-    return {grid, [=](const Expr& row, const Expr& column) {
-                const Taps rows = Samples{tables[1], tables[2]}.tapsOf(row, size[0]);
+BlockReads cornerReads(const Expr& batches, const Samples& rows, const Samples& columns,
+                       const Shape& size) {
+    return {{rows.count, columns.count}, [=](const Expr& row, const Expr& column) {
                 return std::vector<Taps>{
-                    {{tables[0]}}, rows, Samples{tables[3], tables[4]}.tapsOf(column, size[1])};
+                    {{batches}}, rows.tapsOf(row, size[0]), columns.tapsOf(column, size[1])};
             }};
 }
 
 /// Samples that are at most a pixel apart share most of their corners. So their average reads each
 /// pixel of a bin once, from an image in a frame of zeros.
-BlockReads pixelReads(const Exprs& tables, const PixelRun& rows, const PixelRun& columns) {
+BlockReads pixelReads(const Expr& batches, const Samples& rows, const Samples& columns,
+                      const Shape& size) {
     const auto tapsOf = [](const Samples& samples, const PixelRun& run, const Expr& number) {
         // Past its last pixel a bin reads the frame, since a weight of 0 would spoil infinity.
         const Expr pixel = run.first + number;
         const Expr isInRun = cast(less(number, run.length), DType::I32);
         return Taps{{(pixel + 1) * isInRun, samples.weightOf(pixel)}};
     };
-    return {{rows.length, columns.length}, [=](const Expr& row, const Expr& column) {
-                const Taps rowTaps = tapsOf({tables[1], tables[2]}, rows, row);
+    const PixelRun down = rows.pixelRun(size[0]);
+    const PixelRun across = columns.pixelRun(size[1]);
+    return {{down.length, across.length}, [=](const Expr& row, const Expr& column) {
                 return std::vector<Taps>{
-                    {{tables[0]}}, rowTaps, tapsOf({tables[3], tables[4]}, columns, column)};
+                    {{batches}}, tapsOf(rows, down, row), tapsOf(columns, across, column)};
             }};
 }
 
 Results importRoiAlign(OnnxNode& node) {
-    Expr image = widened(imageOf(node));
-    const Shape size = subrange(image.shape(), 1, 3);
+    const Expr image = widened(imageOf(node));
     const Expr table = tableOf(node, 4);
+    const Expr indices = reshape(cast(node.input(2), DType::I32), {node.input(1).dim(0)});
+    const Expr batches = alongAxis(nonEmpty(indices, 0, 0), 0, 3);
     const auto kind =
         node.choice<BinaryKind>("mode", {{"avg", BinaryKind::Add}, {"max", BinaryKind::Max}});
-    const auto [rows, rowCount] = samplesOf(node, table, 0, kind);
-    const auto [columns, columnCount] = samplesOf(node, table, 1, kind);
+    const Samples rows = samplesOf(node, table, 0, kind);
+    const Samples columns = samplesOf(node, table, 1, kind);
 
-    RegionPooling pooling{kind, {rows.positions.dim(1), columns.positions.dim(2)}};
-    if (rowCount.rank() == 0) {
-        const Expr ratio = cast(rowCount, DType::I32);
-        pooling.tables = tablesOf(node, rows, columns, {});
-        pooling.readsOf = [&size, ratio](const Exprs& some) {
-            return cornerReads(some, size, {ratio, ratio});
-        };
-    } else if (kind == BinaryKind::Max) {
-        const auto counted = [](const Expr& count, const Samples& samples) {
-            return cast(clampedToAxis(squeeze(count, 3), samples.positions.dim(3) + 1), DType::I32);
-        };
-        pooling.tables =
-            tablesOf(node, rows, columns, {counted(rowCount, rows), counted(columnCount, columns)});
-        pooling.readsOf = [&](const Exprs& some) {
-            return cornerReads(some, size, {some[5], some[6]});
-        };
-    } else {
-        const PixelRun down = rows.pixelRun(size[0]);
-        const PixelRun across = columns.pixelRun(size[1]);
-        image = withBorder(image, Border::Zeros);
-        pooling.tables =
-            tablesOf(node, rows, columns, {down.first, down.length, across.first, across.length});
-        pooling.readsOf = [](const Exprs& some) {
-            return pixelReads(some, {some[5], some[6]}, {some[7], some[8]});
-        };
-    }
-    return cast(pooled(node, image, pooling), node.input(0).dtype());
+    const bool byPixels = kind == BinaryKind::Add && rows.count.rank() > 0;
+    const auto readsOf = [&](const BlockRows& block) {
+        const Expr ownBatches = block(batches);
+        const Samples ownRows = rows.in(block);
+        return (byPixels ? pixelReads : cornerReads)(ownBatches, ownRows, columns.in(block),
+                                                     subrange(image.shape(), 1, 3));
+    };
+    const Shape bins{rows.positions.dim(1), columns.positions.dim(2)};
+    return cast(pooled(node, byPixels ? withBorder(image, Border::Zeros) : image,
+                       {kind, table.dim(0), bins, readsOf}),
+                node.input(0).dtype());
 }
 
 /// The pixels of MaxRoiPool's bins along one axis. They may be none, and lie off the image.
@@ -218,18 +204,17 @@ Results importMaxRoiPool(OnnxNode& node) {
         const Expr isFilled = cast(less(0, run.length), DType::I32);
         return Taps{{(run.first + minimum(number, run.length - 1) + 1) * isFilled}};
     };
-    const auto readsOf = [&](const Exprs& some) {
-        return BlockReads{{some[2], some[4]}, [=](const Expr& row, const Expr& column) {
-                              const Taps rowTaps = tapsOf({some[1], some[2]}, row);
+    const auto readsOf = [&](const BlockRows& block) {
+        const Expr ownBatches = block(batches);
+        const PixelRun down = rows.in(block);
+        const PixelRun across = columns.in(block);
+        return BlockReads{{down.length, across.length}, [=](const Expr& row, const Expr& column) {
                               return std::vector<Taps>{
-                                  {{some[0]}}, rowTaps, tapsOf({some[3], some[4]}, column)};
+                                  {{ownBatches}}, tapsOf(down, row), tapsOf(across, column)};
                           }};
     };
     return pooled(node, withBorder(image, Border::Zeros),
-                  {BinaryKind::Max,
-                   toDims(bins),
-                   {batches, rows.first, rows.length, columns.first, columns.length},
-                   readsOf});
+                  {BinaryKind::Max, table.dim(0), toDims(bins), readsOf});
 }
 
 } // namespace

@@ -350,6 +350,22 @@ def test_a_large_scatter_warns_if_its_updates_may_be_few(tmp_path):
     assert conversion.codes("warnings") == ["slow-operator"]
 
 
+@pytest.mark.parametrize(("rank", "kernel"), [(2, "SLICE"), (6, "BROADCAST_TO")])
+def test_the_copy_after_a_run_time_reshape(rng, rank, kernel):
+    model = text_model(f"""g (float[n] x, int64[{rank}] shape) => (y) {{
+        a = Relu(x) r = Reshape<allowzero = 1>(a, shape) y = Neg(r) }}""")
+    feeds = [
+        {
+            "x": random_array(rng, [rows * columns]),
+            "shape": np.int64([1] * (rank - 2) + [rows, columns]),
+        }
+        for rows, columns in ((2, 6), (3, 4), (0, 5), (12, 1))
+    ]
+    ops = check(model, *feeds, targets=["litert"])["litert"].ops
+    assert kernel in ops
+    assert ("BROADCAST_TO" in ops) == (rank == 6)
+
+
 def test_a_tree_is_not_slow(tmp_path):
     nodes = np.arange(15)
     model, _ = single_op(

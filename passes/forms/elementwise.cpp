@@ -3,6 +3,8 @@
 #include "passes/forms/forms.h"
 #include "passes/simplify/rearrangement.h"
 
+#include <algorithm>
+
 namespace circlet::passes {
 namespace {
 
@@ -54,6 +56,13 @@ Outcome broadcastIntegersFirst(const BinaryOp& op, Rewriter& r) {
 
 Outcome transposeFewestAxes(const TransposeOp& op, Rewriter& r) {
     const Expr x = r[op.input];
+    // Only axes of size 1 and neighbours that stay together merge.
+    const Ints moved = op.permutation.significantAxes(x.shape());
+    const auto stayTogether = [](std::int64_t axis, std::int64_t next) { return next == axis + 1; };
+    if (std::ssize(moved) == x.rank() &&
+        std::ranges::adjacent_find(moved, stayTogether) == moved.end()) {
+        return std::nullopt;
+    }
     return Rearrangement(x.shape(), {op.permutation}).withFewestAxes().applyTo(x);
 }
 

@@ -150,6 +150,10 @@ Rearrangement Rearrangement::shortened() const {
     if (isEmpty() || (steps_.size() == 1 && isNeeded(steps_.front(), from_))) {
         return *this;
     }
+    // One that moves no element is a reshape at most.
+    if (steps_.size() == 1 && std::ranges::count(from_, Dim(0)) == 0) {
+        return around(from_, Permutation());
+    }
     const auto form = factored();
     if (!form) {
         return *this;

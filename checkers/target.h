@@ -32,6 +32,8 @@ struct Costs {
     };
 
     double perOperator = 0;
+    /// A formula is slow from this many times its operator's own work.
+    double slowRatio = 10;
     /// Whether each iteration of a loop copies the tensors that the body takes from outside.
     bool copiesCaptures = false;
     /// The first that fits a kernel counts. If none does, its factor is 1.

@@ -20,7 +20,6 @@ namespace {
 // Times are in additions of one element, as in the targets' costs.
 constexpr double kPerMillisecond = 1.5e6;
 constexpr double kNoticeable = 10 * kPerMillisecond;
-constexpr double kSlowRatio = 20;
 /// A gather makes a call for each slice, which counts where the slices are short.
 constexpr double kPerGatheredSlice = 6;
 /// A branch on the data, as in a sort or a tree.
@@ -78,7 +77,10 @@ public:
                 }
             }
         }
-        for (const Type& type : operands_) {
+        // A formula that takes only scalars, as a random draw does, is sized by its result.
+        const bool takesTensors = std::ranges::any_of(
+            operands_, [](const Type& type) { return type.elementCount() != 1; });
+        for (const Type& type : takesTensors ? operands_ : graph.node(nodes.back()).types) {
             for (const Dim& size : type.shape) {
                 size.collectSymbols(given_);
                 asDeclared(size).collectSymbols(declared_);
@@ -234,7 +236,7 @@ std::optional<std::string> slownessOf(const Graph& graph, const std::vector<Node
         }
     }
     const double ratio = sum.total / estimator.ownWork(sum.arithmetic, results);
-    if (sum.total < kNoticeable || ratio < kSlowRatio) {
+    if (sum.total < kNoticeable || ratio < target.costs.slowRatio) {
         return std::nullopt;
     }
     std::string message = fmt::format("{} has no kernel for this, and its formula may take {:.0f} "

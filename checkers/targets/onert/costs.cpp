@@ -100,6 +100,7 @@ Test hasRank(int least, int greatest) {
 Costs onertCosts() {
     return {
         .perOperator = 2000,
+        .slowRatio = 20, // Its kernels themselves are slower.
         .copiesCaptures = true,
         .rates =
             {

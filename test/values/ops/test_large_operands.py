@@ -366,6 +366,13 @@ def test_the_copy_after_a_run_time_reshape(rng, rank, kernel):
     assert ("BROADCAST_TO" in ops) == (rank == 6)
 
 
+@pytest.mark.parametrize("target", ["onert", "litert"])
+def test_a_large_max_unpool_warns(tmp_path, target):
+    model = text_model("""g (float[1, 64, 128, 128] x, int64[1, 64, 128, 128] i) => (y) {
+        y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(x, i) }""")
+    assert convert(model, tmp_path, target).codes("warnings") == ["slow-operator"]
+
+
 def test_a_tree_is_not_slow(tmp_path):
     nodes = np.arange(15)
     model, _ = single_op(

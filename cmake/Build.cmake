@@ -29,8 +29,10 @@ endif()
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let checkouts in different folders share the cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM} base_dir=${PROJECT_SOURCE_DIR} compiler_check=content)
+  # Relative paths let checkouts in different folders share the cache. The locale must not count,
+  # since Python sets one for the wheel's build where there is none.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM} base_dir=${PROJECT_SOURCE_DIR} compiler_check=content
+    sloppiness=locale)
 endif()
 
 function(circlet_configure target)

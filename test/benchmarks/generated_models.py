@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,7 +18,7 @@ class Draft:
         self.weights: list[TensorProto] = []
         self.rng = np.random.default_rng(0)
 
-    def node(self, op: str, *inputs: str, **attributes: list[int]) -> str:
+    def node(self, op: str, *inputs: str, **attributes: Any) -> str:
         name = f"v{len(self.nodes)}"
         self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
         return name

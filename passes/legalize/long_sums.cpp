@@ -1,6 +1,6 @@
 // Remedies for sums of floats that are too long for one running total: they are summed in stages.
+#include "ir/algorithms/blocks.h"
 #include "ir/ops/network.h"
-#include "ir/support/limits.h"
 #include "ir/symbolic/emptiness.h"
 #include "passes/legalize/legalize.h"
 #include "passes/legalize/windows.h"
@@ -14,22 +14,6 @@ namespace {
 constexpr std::int64_t kReductionBlock = 1 << 11;
 /// A matrix product is cut into fewer blocks than a sum, since each block gives a whole matrix.
 constexpr std::int64_t kProductBlock = 1 << 14;
-
-struct Blocks {
-    Dim terms; ///< At least 1.
-    Dim count;
-    Dim length;
-
-    Dim capacity() const { return count * length; }
-};
-
-/// As few blocks as hold the terms, as short as they can be, and never empty. The upper limits
-/// change nothing for a tensor that fits in memory, but show that the arithmetic fits i32.
-Blocks blocksFor(const Dim& terms, std::int64_t longest) {
-    const Dim bounded = clamp(terms, 1, limits::kDim - longest);
-    const Dim count = ceilDiv(bounded, longest);
-    return {bounded, count, min(floorDiv(bounded - 1, count) + 1, longest)};
-}
 
 /// The elements of `x` with zeros after the axes `first` to `last`, to fill the blocks.
 Expr filledUp(const Expr& x, int first, int last, const Blocks& blocks) {

@@ -3,6 +3,7 @@
 // So the work is that of the usual algorithm, which takes one candidate at a time.
 #include "frontend/ops/indexing/flat_indices.h"
 #include "frontend/ops/indexing/selection.h"
+#include "ir/algorithms/blocks.h"
 #include "ir/algorithms/scan.h"
 #include "ir/algorithms/sort.h"
 #include "ir/build/control_flow.h"
@@ -111,19 +112,20 @@ private:
     /// For each of `boxes`, the sum of its excess overlaps with the last `count` picks.
     Expr threatOfPicks(const Expr& boxes, const Expr& picks, const Expr& count) const {
         const Dim all = bindSize(count + 1, {1, limits::kDim - kPicksAtOnce});
-        const Dim turns = ceilDiv(all, kPicksAtOnce);
-        const Dim size = min(floorDiv(all - 1, turns) + 1, kPicksAtOnce);
+        const Blocks turns = blocksFor(all, kPicksAtOnce);
         // The spare candidate comes first, and fills the last turn.
-        const Expr steps = iota(b_, DType::I32, turns * size);
+        const Expr steps = iota(b_, DType::I32, turns.capacity());
         const Expr back = steps * cast(less(steps, all), DType::I32);
         const Expr rivals = boxesOf(gather(picks, (picks.dim(0) - back) * minimum(back, 1), 0));
-        const Expr byTurn = moveAxis(reshape(rivals, {rivals.dim(0), turns, size}), 1, 0);
+        const Expr byTurn =
+            moveAxis(reshape(rivals, {rivals.dim(0), turns.count, turns.length}), 1, 0);
 
         const auto addTurn = [&](const Expr& turn, const Exprs& threat) {
             const Expr excess = excessOverlap(boxes, gather(byTurn, turn, 0), threshold_);
-            return Exprs{threat.front() + matmul(excess, filled(b_, DType::F32, {size}, 1))};
+            return Exprs{threat.front() +
+                         matmul(excess, filled(b_, DType::F32, {turns.length}, 1))};
         };
-        return buildFor(turns, {filled(b_, DType::F32, {boxes.dim(1)}, 0)}, addTurn).front();
+        return buildFor(turns.count, {filled(b_, DType::F32, {boxes.dim(1)}, 0)}, addTurn).front();
     }
 
     /// The loop's next state: the picks, where the next tile starts, and how many picks the group
